@@ -6,7 +6,8 @@ from collections import Counter
 from contextlib import closing
 
 from benchmarks.rig import broker, print_row
-from tests.faults.harness import OnEmbedded, OnKafka
+from tests.faults.on_embedded import OnEmbedded
+from tests.faults.on_kafka import OnKafka
 
 
 def main() -> None:
@@ -30,10 +31,12 @@ def main() -> None:
                         messages += harness.forgotten
                     harness.strike(fault)
                 harness.verify()
+                if log == "kafka":
+                    harness.verify_paging()
             kinds = ", ".join(f"{name} {count}" for name, count in Counter(faults).items())
             minutes = f"{(time.monotonic() - started) / 60:.0f}"
             print_row(log, len(faults), f"{messages + len(harness.sent):,}", minutes, kinds)
-    print("\nEvery bucket matched the recount.")
+    print("\nEvery bucket matched the recount, no label was lost, and the past paged nobody.")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.faults.harness import OnEmbedded, OnKafka
+from tests.faults.on_embedded import OnEmbedded
+from tests.faults.on_kafka import OnKafka
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -15,6 +16,7 @@ def test_no_fault_on_kafka_loses_or_doubles_a_mention(tmp_path, kafka):
         for fault in harness.FAULTS:
             harness.strike(fault)
             harness.verify()
+        harness.verify_paging()
 
 
 def test_no_fault_on_the_embedded_default_loses_or_doubles_a_mention(tmp_path):

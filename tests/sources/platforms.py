@@ -89,9 +89,9 @@ class Jetstream(WebSocketPlatform):
             kind = "network.bsky.jetstream.subscribeEvents#info"
             notice = {"$type": "message", "payload": {"$type": kind, "name": "OutdatedCursor"}}
             connection.send(json.dumps(notice))
-        self.play(max(start, self.floor), lambda at: connection.send(self._frame(at)), cut)
+        self.play(max(start, self.floor), lambda at: connection.send(self.frame(at)), cut)
 
-    def _frame(self, at):
+    def frame(self, at):
         seconds, commit = self.events[at]
         if self.version == 2:
             return json.dumps(shapes.jetstream_v2(commit, seconds, at))
