@@ -61,6 +61,11 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         authors = f"{'at least ' * self.sampled}{self.authors:,} author{'s' * (self.authors > 1)}"
         return f"{summary}, from {authors}" if self.authors else summary
 
+    @property
+    def facts(self) -> list[str]:
+        drivers = [f"Driven by: {', '.join(self.drivers)}"] if self.drivers else []
+        return [self.summary, *drivers]
+
     def describe(self, posts: Sequence["KeptPost"] = ()) -> dict[str, Any]:
         """The public JSON object. `posts` are those of its examples that are still kept."""
         shown = {post.key: _describe_post(post) for post in posts}

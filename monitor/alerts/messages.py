@@ -34,7 +34,7 @@ class Message:
             literal = {"verbatim": True} if kind == "mrkdwn" else {"emoji": False}
             return {"type": "section", "text": {"type": kind, "text": text[:3000], **literal}}
 
-        blocks = [section("plain_text", "\n".join([self._headline, *self._facts()]))]
+        blocks = [section("plain_text", "\n".join([self._headline, *self.notice.incident.facts]))]
         for quote, url in self._quotes():
             blocks.append(section("plain_text", quote))
             if url and len(url) < 500:
@@ -50,7 +50,7 @@ class Message:
         if action != "trigger":
             return body
         payload = {
-            "summary": _one_line(". ".join([incident.title, *self._facts()]))[:1024],
+            "summary": _one_line(". ".join([incident.title, *incident.facts]))[:1024],
             "source": _SOURCE,
             "severity": incident.severity,
             "timestamp": timestamp(incident.opened_at),
@@ -112,11 +112,6 @@ class Message:
         base = self.dashboard_url
         return base and f"{base.rstrip('/')}/incident?id={self.notice.incident.id}"
 
-    def _facts(self) -> list[str]:
-        incident = self.notice.incident
-        drivers = [f"Driven by: {', '.join(incident.drivers)}"] if incident.drivers else []
-        return [incident.summary, *drivers]
-
     def _quotes(self) -> list[tuple[str, str | None]]:
         described = self.notice.incident.describe(self.posts)
         quotes: dict[object, tuple[str, str | None]] = {}
@@ -130,7 +125,7 @@ class Message:
 
     def _body(self) -> str:
         quotes = [f"{quote}\n{url}" if url else quote for quote, url in self._quotes()]
-        return "\n\n".join([*self._facts(), *quotes])
+        return "\n\n".join([*self.notice.incident.facts, *quotes])
 
 
 def signature(key: bytes, id: str, sent_at: int, body: bytes) -> str:

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple, Self
 
-from monitor.errors import InputError
-from monitor.posts.times import shown
 from monitor.reports.periods import Period
+from monitor.reports.roster import Roster
 from monitor.sentiment import net_sentiment
 from monitor.store import Store
 from monitor.store.brands import StoredBrand
@@ -34,8 +32,8 @@ class Figures:
 
 class Line(NamedTuple):
     brand: str
-    since: datetime
-    until: datetime
+    since: str  # RFC 3339, on the period's clock
+    until: str
     figures: Figures
     share_of_voice: float | None
 
@@ -44,32 +42,24 @@ def share_of_voice(mentions: int, everyones: int) -> float | None:
     return mentions / everyones if everyones else None
 
 
-def pick_brands(brands: Sequence[StoredBrand], names: Sequence[str]) -> list[StoredBrand]:
-    """Those with these names; with no name, all of them. Raises InputError for an unknown name."""
-    by_name = {brand.name: brand for brand in brands}
-    for name in names:
-        if name not in by_name:
-            raise InputError(f"no brand is called {shown(name)}")
-    return [by_name[name] for name in dict.fromkeys(names or by_name)]
-
-
 def report_lines(
     store: Store,
-    brands: Sequence[StoredBrand],
-    names: Sequence[str],
+    roster: Roster,
+    chosen: Sequence[StoredBrand],
     period: Period,
     edges: Sequence[int],
 ) -> Iterator[Line]:
-    """A line for each interval and named brand. Share of voice is among all the `brands`."""
-    ids = [brand.id for brand in brands]
-    rows = [(brand.name, ids.index(brand.id)) for brand in pick_brands(brands, names)]
+    """A line for each interval and chosen brand. Share of voice is among the whole roster."""
+    ids = list(roster.by_id)
+    row_of = {id: row for row, id in enumerate(ids)}
+    rows = [row_of[brand.id] for brand in chosen]
     spans = list(pairwise(edges))
     for start in range(0, len(spans), _INTERVALS_AT_ONCE):
         some = spans[start : start + _INTERVALS_AT_ONCE]
         table = store.counters.between(ids, some, period.now).swapaxes(0, 1)
         for span, counts in zip(some, table, strict=True):
-            since, until = map(period.local, span)
+            since, until = (period.local(edge).isoformat() for edge in span)
             everyones = int(counts.sum())
-            for name, row in rows:
-                figures = Figures.of(counts[row].tolist())
-                yield Line(name, since, until, figures, share_of_voice(figures.mentions, everyones))
+            for brand, own in zip(chosen, counts[rows].tolist(), strict=True):
+                share = share_of_voice(sum(own), everyones)
+                yield Line(brand.name, since, until, Figures.of(own), share)

@@ -4,9 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, fields
-from datetime import datetime
+from dataclasses import fields
 from itertools import islice
+from operator import attrgetter
 
 from monitor.reports.figures import Figures, Line
 
@@ -30,16 +30,13 @@ def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[
 
 
 def lines_as_csv(lines: Iterable[Line]) -> Iterator[str]:
-    header = ["brand", "since", "until", *(each.name for each in fields(Figures)), "share_of_voice"]
-    return as_csv(header, ((*line[:3], *astuple(line.figures), line[4]) for line in lines))
+    names = [each.name for each in fields(Figures)]
+    numbers = attrgetter(*names)
+    rows = ((*line[:3], *numbers(line.figures), line.share_of_voice) for line in lines)
+    return as_csv(["brand", "since", "until", *names, "share_of_voice"], rows)
 
 
 def _cell(value: object) -> object:
-    match value:
-        case datetime():
-            return value.isoformat()
-        case float():
-            return round(value, 6)
-        case str() if _FORMULA.match(value):
-            return f"'{value}"
-    return value
+    if type(value) is str:
+        return f"'{value}" if _FORMULA.match(value) else value
+    return round(value, 6) if type(value) is float else value

@@ -1,6 +1,7 @@
 """Incidents, and what people say about them: acknowledgements and silences."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -10,16 +11,16 @@ from monitor.store.connection import Connection, key
 from monitor.store.transaction import Transaction
 
 EVERY_BRAND = 0  # in place of a brand's id; it covers the feed's incidents too
+STILL_OPEN = math.inf, math.inf  # as a span
 
-_INCIDENTS, _OPEN = key("incidents"), key("incidents", "open")
+_INCIDENTS, _OPENED = key("incidents"), key("incidents", "opened")
 _ACKNOWLEDGED, _SILENCES = key("incidents", "acknowledged"), key("silences")
-_OPENED = key("incidents", "opened")
 
 _decode = msgspec.json.Decoder(Incident).decode
 
 
 def _index(brand_id: int) -> str:
-    """Ids by closing time; an open incident stands at infinity."""
+    """Scored by closing time, infinity while open. A member is the opening time and then the id."""
     return key("incidents", "of", brand_id)
 
 
@@ -30,15 +31,26 @@ class Incidents:
         self._redis = redis
 
     def get(self, id: str) -> Incident | None:
-        return next(iter(self._load([id])), None)
+        return next(iter(self.load([id])), None)
 
     def open(self) -> list[Incident]:
-        return self._load(self._redis.call("HKEYS", _OPEN))
+        return self.between(*STILL_OPEN)
 
-    def between(self, since: float, until: float, *, brand_id: int = EVERY_BRAND) -> list[Incident]:
-        """Those that were open at some time in [since, until)."""
-        ids = self._redis.call("ZRANGE", _index(brand_id), since, "+inf", "BYSCORE")
-        return [incident for incident in self._load(ids) if incident.opened_at < until]
+    def between(self, since: float, until: float) -> list[Incident]:
+        return self.load(self.ids(since, until))
+
+    def ids(self, since: float, until: float, *, brand_id: int = EVERY_BRAND) -> list[bytes]:
+        """Of those that were open at some time in [since, until)."""
+        members = self._redis.call("ZRANGE", _index(brand_id), since, "+inf", "BYSCORE")
+        end = _stamp(until)
+        return [each[len(end) :] for each in sorted(members, reverse=True) if each < end]
+
+    def load(self, ids: Sequence[str | bytes]) -> list[Incident]:
+        """Those that exist, in the same order."""
+        if not ids:
+            return []
+        values = self._redis.pipeline(("HMGET", name, *ids) for name in (_INCIDENTS, _ACKNOWLEDGED))
+        return [_incident(value, said) for value, said in zip(*values, strict=True) if value]
 
     def acknowledge(self, id: str, *, by: str | None, now: float) -> Incident | None:
         """The first acknowledgement stands. None if there is no such incident."""
@@ -62,25 +74,18 @@ class Incidents:
 
     def save(self, transaction: Transaction, incident: Incident, *, count: bool) -> None:
         transaction.add("HSET", _INCIDENTS, incident.id, msgspec.json.encode(incident))
+        member = _stamp(incident.opened_at) + incident.id.encode()
         for brand_id in {EVERY_BRAND, incident.brand_id}:
-            transaction.add("ZADD", _index(brand_id), incident.closed_at or "+inf", incident.id)
-        if incident.closed_at is None:
-            transaction.add("HSET", _OPEN, incident.id, 1)
-        else:
-            transaction.add("HDEL", _OPEN, incident.id)
+            transaction.add("ZADD", _index(brand_id), incident.closed_at or "+inf", member)
         if count:
             transaction.add("HINCRBY", _OPENED, incident.kind, 1)
 
-    def _load(self, ids: Sequence[str | bytes]) -> list[Incident]:
-        if not ids:
-            return []
-        values = self._redis.pipeline(("HMGET", name, *ids) for name in (_INCIDENTS, _ACKNOWLEDGED))
-        incidents = _acknowledged(zip(*values, strict=True))
-        return sorted(incidents, key=lambda each: (each.opened_at, each.id), reverse=True)
+
+def _stamp(time: float) -> bytes:
+    """These sort as the times do."""
+    return b"%010d" % math.ceil(min(max(time, 0), 10**10 - 1))
 
 
-def _acknowledged(rows: Iterable[tuple[bytes | None, bytes | None]]) -> Iterable[Incident]:
-    for value, acknowledgement in rows:
-        if value:
-            at, by = msgspec.json.decode(acknowledgement or b"[null, null]")
-            yield replace(_decode(value), acknowledged_at=at, acknowledged_by=by)
+def _incident(value: bytes, acknowledgement: bytes | None) -> Incident:
+    at, by = msgspec.json.decode(acknowledgement or b"[null, null]")
+    return replace(_decode(value), acknowledged_at=at, acknowledged_by=by)

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from prometheus_client import CollectorRegistry
+from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.alerts.alerter import Alerter
 from monitor.store import journal
 from monitor.store.alerter import AlerterState
 from monitor.store.transaction import RefusedError
 from tests.alerts.world import GRIPES, HOUR, MINUTE, PRAISE, WEBHOOK
-from workers.web.metrics import StoreCollector
+from workers.web.metrics import metrics_page
 
 PAGE, ALL_CLEAR = ("opened", "negative_spike"), ("resolved", "negative_spike")
 
@@ -285,12 +285,12 @@ def test_an_acknowledgement_reaches_pagerduty_once_and_shows_in_metrics(world):
     world.run(MINUTE)
     world.restart()
     world.run(MINUTE)
-    registry = CollectorRegistry()
-    registry.register(StoreCollector(world.store))
+    families = text_string_to_metric_families(metrics_page(world.store, [], world.now).decode())
+    samples = [sample[:3] for family in families for sample in family.samples]
     labels = {"brand": "Acme", "kind": "negative_spike", "severity": "critical"}
     labels |= {"incident": id, "state": "acknowledged"}
-    assert registry.get_sample_value("monitor_incident_info", labels) == 1
-    assert registry.get_sample_value("monitor_outbox_waiting", {"notifier": "pagerduty"}) == 2
+    assert ("monitor_incident_info", labels, 1) in samples
+    assert ("monitor_outbox_waiting", {"notifier": "pagerduty"}, 2) in samples
     assert world.pages("pagerduty") == [PAGE, ("acknowledged", "negative_spike")]
     assert world.pages() == [PAGE]
 

@@ -8,6 +8,7 @@ import typer
 from monitor.errors import InputError
 from workers.cli.files import File, Reader, reads_files
 from workers.cli.options import AsJson, ConfigPath, ModelPath
+from workers.cli.tables import COUNT_TITLES, count_cells, print_table
 
 if TYPE_CHECKING:
     from monitor.alerts.incident import Incident
@@ -56,31 +57,15 @@ def replay(
 
 
 def _print_tables(totals: dict[str, list[int]], incidents: list["Incident"]) -> None:
-    from rich.box import SIMPLE_HEAD
-    from rich.console import Console
-    from rich.table import Column, Table
-
     from monitor.alerts.incident import duration, timestamp
-    from monitor.sentiment import SENTIMENTS, net_sentiment
     from workers.cli.scorer import printable
 
-    console = Console(markup=False, emoji=False, highlight=False)
-    figures = (Column(name, justify="right") for name in (*SENTIMENTS, "net"))
-    table = Table("brand", *figures, box=SIMPLE_HEAD)
-    for brand, counts in totals.items():
-        net = net_sentiment(*counts[:3])
-        cells = [f"{count:,}" for count in counts]
-        table.add_row(printable(brand), *cells, "" if net is None else f"{net:+.2f}")
-    console.print(table)
+    print_table([COUNT_TITLES, *map(count_cells, totals, totals.values())], names=1)
     if not incidents:
-        return console.print("  Nothing would have paged.")
-    opened, lasted = Column("paged at", no_wrap=True), Column("open for", no_wrap=True)
-    table = Table(opened, lasted, "incident", box=SIMPLE_HEAD, leading=1)
+        print("\nNothing would have paged.")
     for each in incidents:
-        drivers = [f"Driven by: {', '.join(each.drivers)}"] if each.drivers else []
-        table.add_row(
-            timestamp(each.opened_at),
-            "still open" if each.closed_at is None else duration(each.closed_at - each.opened_at),
-            "\n".join(map(printable, [each.title, each.summary, *drivers])),
-        )
-    console.print(table)
+        closed = each.closed_at
+        lasted = "still open" if closed is None else f"open for {duration(closed - each.opened_at)}"
+        print(f"\n{timestamp(each.opened_at)}  {printable(each.title)}, {lasted}")
+        for fact in each.facts:
+            print(f"  {printable(fact)}")

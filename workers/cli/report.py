@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,16 +11,18 @@ from monitor.errors import InputError
 from monitor.reports.intervals import Interval
 from monitor.sentiment import SENTIMENTS
 from workers.cli.options import AsJson, ConfigPath
+from workers.cli.tables import COUNT_TITLES, count_cells, print_table
 
 if TYPE_CHECKING:
     from monitor.config import Config
     from monitor.reports.figures import Line
+    from monitor.reports.roster import Roster
     from monitor.store import Store
-    from monitor.store.brands import StoredBrand
 
 app = typer.Typer()
 
 _TIME = "a date, an RFC 3339 time, Unix time, or a time ago such as 24h."
+_counts = attrgetter(*SENTIMENTS)
 
 
 @app.command()
@@ -58,25 +61,27 @@ def report(
     if interval and extent and not (since or until or last):
         period = period.ending_with(extent[1], interval)
     edges = period.edges(interval) if interval else period.span
-    lines = report_lines(store, _brands(settings, store), brand or [], period, edges)
+    roster = _roster(settings, store)
+    lines = report_lines(store, roster, roster.pick(brand), period, edges)
     if as_csv:
         sys.stdout.writelines(lines_as_csv(lines))
     elif as_json:
         _print_json(lines, by_interval=bool(interval))
     else:
         start, end = (period.local(each).isoformat(" ") for each in period.span)
-        title = f"{start} to {end}" if since or until or last else "All time"
-        _print_table(lines, title, by_interval=bool(interval))
+        print(f"{start} to {end}" if since or until or last else "All time")
+        _print_table(lines, by_interval=bool(interval))
 
 
-def _brands(config: "Config", store: "Store") -> list["StoredBrand"]:
-    """With those of the config that no worker has seen yet, under an id that counts nothing."""
+def _roster(config: "Config", store: "Store") -> "Roster":
+    """With the config's brands that no worker has seen yet, under an id that has no counts."""
+    from monitor.reports.roster import Roster
     from monitor.store.brands import StoredBrand
 
-    brands = store.brands.active()
+    brands, unused = store.brands.active(), store.brands.ids().stop
     known = {brand.name for brand in brands}
     new = [brand.name for brand in config.brands if brand.name not in known]
-    return brands + [StoredBrand(0, name, "", from_config=True) for name in new]
+    return Roster(brands + [StoredBrand(unused, name, "", from_config=True) for name in new])
 
 
 def _print_json(lines: Iterable["Line"], *, by_interval: bool) -> None:
@@ -85,31 +90,14 @@ def _print_json(lines: Iterable["Line"], *, by_interval: bool) -> None:
     for line in lines:
         row: dict[str, object] = {"type": "total", "brand": line.brand}
         if by_interval:
-            row.update(type="interval", since=line.since.isoformat(), until=line.until.isoformat())
-        print(json.dumps(row | {name: getattr(line.figures, name) for name in SENTIMENTS}))
+            row.update(type="interval", since=line.since, until=line.until)
+        row.update(zip(SENTIMENTS, _counts(line.figures), strict=True))
+        print(json.dumps(row))
 
 
-def _print_table(lines: Iterable["Line"], title: str, *, by_interval: bool) -> None:
-    from rich.cells import cell_len
-
-    counts = ("mentions", *SENTIMENTS)
-    rows = [["from", "brand", *counts, "net sentiment", "share of voice"]]
+def _print_table(lines: Iterable["Line"], *, by_interval: bool) -> None:
+    rows = [["from"] * by_interval + [*COUNT_TITLES, "share of voice"]]
     for brand, since, _, figures, share in lines:
-        net = figures.net_sentiment
-        rows.append(
-            [
-                since.isoformat(" "),
-                brand if brand.isprintable() else repr(brand),
-                *(f"{getattr(figures, name):,}" for name in counts),
-                "-" if net is None else f"{net:+.2f}",
-                "-" if share is None else f"{share:.1%}",
-            ]
-        )
-    # Rich's own table takes minutes over the million lines that a report may have.
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    print(title)
-    for row in rows:
-        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
-        pairs = enumerate(zip(row, gaps, strict=True))
-        cells = [cell + gap if column < 2 else gap + cell for column, (cell, gap) in pairs]
-        print(*cells[0 if by_interval else 1 :], sep="  ")
+        cells = [*count_cells(brand, _counts(figures)), "-" if share is None else f"{share:.1%}"]
+        rows.append([since.replace("T", " ")] * by_interval + cells)
+    print_table(rows, names=1 + by_interval)

@@ -8,6 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from monitor.errors import InputError, MonitorError
+from monitor.reports.roster import NoSuchBrandError
 
 
 @dataclass
@@ -31,6 +32,8 @@ async def error_response(request: Request, error: Exception) -> JSONResponse:
                 for each in error.errors()[:5]
             )
             return JSONResponse({"error": "; ".join(problems)}, 400)
+        case NoSuchBrandError():
+            return JSONResponse({"error": str(error)}, 404)
         case InputError() | ClientDisconnect():
             return JSONResponse({"error": str(error)}, 400)
         case _:

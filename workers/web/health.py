@@ -1,10 +1,12 @@
 """The routes for machines that watch this one."""
 
-from fastapi import APIRouter, Response
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+import time
 
-from workers.web.api import AT_THE_LOG, Running
-from workers.web.metrics import StoreCollector
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from workers.web.api import AT_THE_LOG, Brands, Running
+from workers.web.metrics import metrics_page
 
 router = APIRouter(tags=["health"])
 
@@ -24,7 +26,7 @@ def ready(runtime: Running) -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response)
-def metrics(runtime: Running) -> Response:
+def metrics(runtime: Running, brands: Brands) -> Response:
     """Every worker's figures, for Prometheus."""
-    page = generate_latest(StoreCollector(runtime.store))
+    page = metrics_page(runtime.store, brands.all, time.time())
     return Response(page, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -18,6 +18,7 @@ from monitor.errors import UnavailableError
 from monitor.model import load_model
 from monitor.model.explanation import explain
 from monitor.posts.post import Row
+from monitor.reports.roster import LiveRoster
 from workers.runtime import Runtime
 from workers.served import ServedModel
 from workers.web import health
@@ -70,6 +71,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.state.runtime = runtime
     app.state.tokens = read_tokens(runtime.config.web)
     app.state.throughput = Throughput(runtime.store)
+    app.state.roster = LiveRoster(runtime.store)
     app.state.model = ServedModel(runtime)
     app.state.log_turns = asyncio.Semaphore(_LOG_TURNS)
     app.add_middleware(Sharing)

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
-from fastapi import Depends, HTTPException, Query, Request
+from fastapi import Depends, Query, Request
 
-from monitor.errors import InputError
-from monitor.reports.figures import pick_brands
 from monitor.reports.periods import Period, liveliest_period, read_period
+from monitor.reports.roster import Roster
 from monitor.store.brands import StoredBrand
 from workers.runtime import Runtime
 
@@ -46,11 +45,12 @@ def _period(
 During = Annotated[Period, Depends(_period)]
 
 
-def _active_brands(runtime: Running) -> list[StoredBrand]:
-    return runtime.store.brands.active()
+def _roster(request: Request) -> Roster:
+    roster: Roster = request.app.state.roster.current()
+    return roster
 
 
-Brands = Annotated[list[StoredBrand], Depends(_active_brands)]
+Brands = Annotated[Roster, Depends(_roster)]
 
 
 async def _turn_at_the_log(request: Request) -> AsyncIterator[None]:
@@ -62,15 +62,8 @@ async def _turn_at_the_log(request: Request) -> AsyncIterator[None]:
 AT_THE_LOG = Depends(_turn_at_the_log)
 
 
-def named(brands: list[StoredBrand], *names: str) -> list[StoredBrand]:
-    try:
-        return pick_brands(brands, names)
-    except InputError as error:
-        raise HTTPException(404, str(error)) from None
-
-
 async def _brand(brand: Annotated[str, Query(description="Its name.")], all: Brands) -> StoredBrand:
-    return named(all, brand)[0]
+    return all.named(brand)
 
 
 OneBrand = Annotated[StoredBrand, Depends(_brand)]

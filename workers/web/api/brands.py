@@ -10,9 +10,10 @@ from pydantic import StringConstraints
 
 from monitor.brands import Matcher, QueryError, query_of
 from monitor.reports.reading import Filter
+from monitor.reports.roster import Roster
 from monitor.store.brands import StoredBrand
 from monitor.store.texts import ALL_POSTS, ALL_POSTS_KEPT, KeptPost
-from workers.web.api import Brands, Limit, Offset, OneBrand, Running, moment, named
+from workers.web.api import Brands, Limit, Offset, OneBrand, Running, moment
 
 router = APIRouter(tags=["brands"])
 
@@ -72,8 +73,7 @@ def list_brands(
     offset: Offset = 0,
 ) -> BrandList:
     """In the order of their names."""
-    found = [brand for brand in brands if search.casefold() in brand.name.casefold()]
-    found.sort(key=lambda brand: brand.name.casefold())
+    found = [brand for brand in brands.alphabetical if search.casefold() in brand.name.casefold()]
     return BrandList(len(found), list(map(_brand, found[offset : offset + limit])))
 
 
@@ -91,7 +91,7 @@ def add_brand(
     query: Annotated[str | None, Body()] = None,
 ) -> Brand:
     """It is counted from now on. With no query, the name is the query."""
-    if any(brand.name == name for brand in brands):
+    if name in brands.by_name:
         raise HTTPException(409, "there is a brand of that name already; edit it instead")
     return _save(runtime, name, query)
 
@@ -133,7 +133,7 @@ def preview(
 
     posts = recent(ALL_POSTS, ALL_POSTS_KEPT)
     matches, dropped = _found(posts, search.rows(posts, ALL_POSTS)), None
-    for brand in (brand for brand in brands if brand.name == name):
+    if brand := brands.by_name.get(name):
         posts = recent(brand.id, _OWN_POSTS)
         dropped = _found(posts, sorted({*range(len(posts))} - {*search.rows(posts, brand.id)}))
     return Preview(query, None, matches, dropped)
@@ -143,7 +143,7 @@ def _save(runtime: Running, name: str, query: str | None) -> Brand:
     query = query_of(name, query)
     Matcher([query])
     runtime.store.brands.save(name, query)
-    return _brand(named(runtime.store.brands.active(), name)[0])
+    return _brand(Roster(runtime.store.brands.active()).named(name))
 
 
 def _brand(brand: StoredBrand) -> Brand:

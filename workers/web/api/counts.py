@@ -15,7 +15,7 @@ from monitor.reports.spreadsheet import lines_as_csv
 from monitor.sentiment import NEGATIVE, POSITIVE, UNDETERMINED, net_sentiment
 from monitor.store import Store
 from monitor.store.counters import finest_step
-from workers.web.api import Bounds, Brands, During, Limit, Offset, Running, named
+from workers.web.api import Bounds, Brands, During, Limit, Offset, Running
 from workers.web.api.expected import Expected, expected_counts
 from workers.web.downloads import csv_download
 
@@ -82,7 +82,7 @@ class Series:
 @router.get("/overview")
 def overview(
     runtime: Running,
-    brands: Brands,
+    roster: Brands,
     period: During,
     order: Order = "mentions",
     search: Annotated[str, Query(description="A part of a brand's name.")] = "",
@@ -94,8 +94,7 @@ def overview(
     `previous` is null where counting began after that period did. `trend` is for a small chart:
     the four counts in each of up to 50 steps.
     """
-    store = runtime.store
-    brands = sorted(brands, key=lambda brand: brand.name.casefold())
+    store, brands = runtime.store, roster.alphabetical
     counts, before = _with_previous(store, [brand.id for brand in brands], period)
     mentions, everyones = counts.sum(axis=1), int(counts.sum())
     ranked = np.argsort(_sort_key(order, counts, before), kind="stable").tolist()
@@ -136,7 +135,7 @@ def series(
 
     `expected` is about the first brand.
     """
-    chosen, interval = named(brands, *brand), interval or period.chart_interval()
+    chosen, interval = brands.pick(brand), interval or period.chart_interval()
     ids, edges = [each.id for each in chosen], period.edges(interval)
     counts = runtime.store.counters.series(ids, edges, period.now)
     _, before = _with_previous(runtime.store, ids, period)
@@ -167,10 +166,9 @@ def series_csv(
     interval: Interval | None = None,
 ) -> Response:
     """What `monitor report --csv` prints: a row for each interval and brand, or for each brand."""
-    names = [each.name for each in named(brands, *brand or [])]
     edges = period.edges(interval) if interval else period.span
-    lines = report_lines(runtime.store, brands, names, period, edges)
-    return csv_download(lines_as_csv(lines), f"{names[0]} counts" if brand else "counts", period)
+    lines = report_lines(runtime.store, brands, brands.pick(brand), period, edges)
+    return csv_download(lines_as_csv(lines), f"{brand[0]} counts" if brand else "counts", period)
 
 
 def _figures(counts: Ints) -> Figures:

@@ -10,8 +10,8 @@ from fastapi import APIRouter, Body, HTTPException, Query
 
 from monitor.alerts.incident import Incident as StoredIncident
 from monitor.alerts.incident import Kind
-from monitor.store.incidents import EVERY_BRAND, Incidents
-from workers.web.api import Brands, During, Limit, Offset, Running, moment, named
+from monitor.store.incidents import EVERY_BRAND, STILL_OPEN, Incidents
+from workers.web.api import Brands, During, Limit, Offset, Running, moment
 from workers.web.api.posts import Explaining, Mention
 
 router = APIRouter(tags=["incidents"])
@@ -82,11 +82,9 @@ def list_incidents(
 ) -> IncidentList:
     """Those that were open at some time in the period, newest first."""
     incidents, brand_id = Incidents(runtime.store.redis), _brand_id(brands, brand)
-    if state == "open":
-        found = [each for each in incidents.open() if brand_id in (EVERY_BRAND, each.brand_id)]
-    else:
-        found = incidents.between(*((0, math.inf) if state else period.span), brand_id=brand_id)
-    return IncidentList(len(found), list(map(_incident, found[offset : offset + limit])))
+    span = {"open": STILL_OPEN, "any": (0, math.inf), None: period.span}[state]
+    ids = incidents.ids(*span, brand_id=brand_id)
+    return IncidentList(len(ids), list(map(_incident, incidents.load(ids[offset:][:limit]))))
 
 
 @router.get("/incidents/{id}")
@@ -94,7 +92,7 @@ def get_incident(id: str, runtime: Running, explainer: Explaining) -> IncidentIn
     """With its earliest and its typical posts. `watched` is false once its brand is removed."""
     incidents = Incidents(runtime.store.redis)
     incident = _existing(incidents.get(id))
-    brand = next((brand for brand in explainer.brands if brand.id == incident.brand_id), None)
+    brand = explainer.brands.by_id.get(incident.brand_id)
     earliest, typical = (
         explainer.mentions(brand, runtime.store.texts.get(keys)) if brand else []
         for keys in (incident.earliest, incident.typical)
@@ -116,7 +114,7 @@ def acknowledge(
 @router.get("/silences")
 def list_silences(runtime: Running, brands: Brands) -> list[Silence]:
     """Those in force. One with no brand covers every brand, and the feed."""
-    names = {EVERY_BRAND: None} | {brand.id: brand.name for brand in brands}
+    names = {EVERY_BRAND: None} | {brand.id: brand.name for brand in brands.all}
     silences = Incidents(runtime.store.redis).silences(time.time())
     return [Silence(names[each], moment(end)) for each, end in silences.items() if each in names]
 
@@ -135,7 +133,7 @@ def silence(
 
 
 def _brand_id(brands: Brands, name: str | None) -> int:
-    return EVERY_BRAND if name is None else named(brands, name)[0].id
+    return EVERY_BRAND if name is None else brands.named(name).id
 
 
 def _existing(incident: StoredIncident | None) -> StoredIncident:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import islice
 from typing import Annotated, Literal
 
 import msgspec
@@ -16,7 +17,7 @@ from monitor.posts.files import Batch, read_rows
 from monitor.posts.post import Label
 from monitor.store.labels import Labels
 from workers.runtime import Runtime
-from workers.web.api import AT_THE_LOG, Brands, Limit, Offset, Running, moment, named
+from workers.web.api import AT_THE_LOG, Brands, Limit, Offset, Running, moment
 from workers.web.api.posts import Explaining, Mention
 from workers.web.api.publishing import RAW_BODY, File, Reader, Receipt, read_body, receive
 from workers.web.api.uploads import Options
@@ -28,6 +29,7 @@ _Key = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,20}$")]
 _Labeller = Annotated[str | None, Query(max_length=200, description="For rows that name none.")]
 
 _LABELLERS = 20
+_ROWS_AT_ONCE = 1000  # each piece of a download costs a trip to a thread
 _SHAPE = 'a row has a "text" or a kept post\'s "id", and a "label": negative, neutral or positive'
 
 
@@ -91,7 +93,7 @@ def correct(
     origin: Annotated[Literal["correction", "queue", "audit"], Body()] = "correction",
 ) -> Corrected:
     """Label mentions by their keys: all of them, or none. Their counts move at once."""
-    [about], wanted = named(brands, brand), set(map(int, keys))
+    about, wanted = brands.named(brand), set(map(int, keys))
     posts = runtime.store.texts.get([key for key in wanted if key < 2**64])
     if gone := len(wanted) - len(posts):
         raise HTTPException(404, f"nothing was changed: {gone:,} of the posts are no longer kept")
@@ -124,8 +126,9 @@ def list_labels(runtime: Running, limit: Limit = 10, offset: Offset = 0) -> Taug
 def export_labels(runtime: Running) -> Response:
     """Each mention's latest label, as `monitor labels export` gives it."""
     rows = Teacher(runtime.store, runtime.log).export()
-    lines = (msgspec.json.encode(row).decode() + "\n" for row in rows)
-    return download(lines, "labels", "jsonl", "application/jsonl")
+    encode = msgspec.json.Encoder().encode_lines
+    pieces = iter(lambda: encode(islice(rows, _ROWS_AT_ONCE)).decode(), "")
+    return download(pieces, "labels", "jsonl", "application/jsonl")
 
 
 @router.get("/queue")
@@ -140,7 +143,7 @@ def queue(
     Send each label back with its `origin`.
     """
     if brand is not None:
-        named(explainer.brands, brand)
+        explainer.brands.named(brand)
     return [
         Question(origin, mention)
         for post, about, origin in offers(runtime.store, explainer.model, limit, brand=brand)

@@ -111,10 +111,11 @@ def mentions_csv(brand: OneBrand, period: During, reading: Wanted) -> Response:
     header = ("brand", "created_at", "sentiment", "text", "author", "source", "lang", "id", "url")
     rows = (
         (
-            *(brand.name, period.local(post.time), SENTIMENTS[post.sentiment(brand.id) or 0]),
+            *(brand.name, period.local(post.time).isoformat(), SENTIMENTS[sentiment]),
             *(post.text, post.author, post.source, post.lang, post.id, post.url),
         )
         for post in reading.all()
+        if (sentiment := post.sentiment(brand.id)) is not None
     )
     return csv_download(as_csv(header, rows), f"{brand.name} posts", period)
 

@@ -70,13 +70,13 @@ def score(
     """Score a text with the live model, as a whole and about each brand. Nothing is counted."""
     rows, model = [Row(text, lang=lang)], explainer.model
     [why] = explainer.explain(rows, whole=True)
-    found = find_mentions(Posts.of(rows), explainer.matcher, model)
+    found = find_mentions(Posts.of(rows), explainer.brands.matcher, model)
     mentions = zip(found.brand.tolist(), found.sentiment.tolist(), strict=True)
     return Score(
         why.sentiment,
         why.reason,
         dict(zip(LABELS, why.probabilities.tolist(), strict=True)),
-        {explainer.names[brand]: SENTIMENTS[sentiment] for brand, sentiment in mentions},
+        {explainer.brands.names[brand]: SENTIMENTS[sentiment] for brand, sentiment in mentions},
         pieces_of(text, why),
         model.version,
     )

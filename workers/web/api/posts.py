@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
-from functools import lru_cache
 from typing import Annotated
 
 from fastapi import Depends, Request
 
-from monitor.brands import Matcher
 from monitor.learning.teaching import Teacher
 from monitor.model import Model
 from monitor.model.explanation import Explanation, explain
@@ -55,12 +53,11 @@ class Explainer:
 
     def __init__(self, request: Request, runtime: Running, brands: Brands) -> None:
         self._teacher, self.brands = Teacher(runtime.store, runtime.log), brands
-        self.names = [brand.name for brand in brands]
-        self.matcher = _matcher(tuple(brand.query for brand in brands), tuple(self.names))
         self.model: Model = request.app.state.model.current()
 
     def explain(self, rows: Sequence[Row], *, whole: bool = False) -> list[Explanation]:
-        return explain(self.model, rows, self.matcher, self.names, whole=whole) if rows else []
+        brands = self.brands
+        return explain(self.model, rows, brands.matcher, brands.names, whole=whole) if rows else []
 
     def mentions(
         self, brand: StoredBrand, posts: Sequence[KeptPost], zone: tzinfo = UTC
@@ -92,8 +89,3 @@ def pieces_of(text: str, why: Explanation) -> list[Piece]:
             pieces += [Piece(text[done:start]), Piece(text[start:end], push)]
             done = end
     return [piece for piece in (*pieces, Piece(text[done:])) if piece.text]
-
-
-@lru_cache(maxsize=2)
-def _matcher(queries: tuple[str, ...], names: tuple[str, ...]) -> Matcher:
-    return Matcher(queries, names)

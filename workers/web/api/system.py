@@ -7,7 +7,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request
 
-from monitor.store.incidents import Incidents
+from monitor.store.incidents import STILL_OPEN, Incidents
 from monitor.store.sources import Sources, SourceStatus
 from workers.web.api import Limit, Offset, Running, moment
 from workers.web.throughput import Throughput
@@ -120,7 +120,7 @@ def status(runtime: Running, request: Request) -> Status:
         lag,
         first,
         last,
-        len(Incidents(store.redis).open()),
+        len(Incidents(store.redis).ids(*STILL_OPEN)),
         request.state.access is Access.WRITE,
         bool(request.app.state.tokens),
     )

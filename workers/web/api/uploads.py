@@ -7,7 +7,6 @@ from typing import Annotated
 import numpy as np
 from fastapi import APIRouter, Depends, Response
 
-from monitor.brands import Matcher
 from monitor.posts.files import Batch
 from monitor.posts.options import FileOptions
 from monitor.text.tokens import HANDLE, PART, Tokens, tokenise
@@ -44,7 +43,6 @@ def survey_posts(file: File, options: Options, runtime: Running, brands: Brands)
     `mentions` is each brand's matches, with repeats. `handles` are the most addressed in the posts
     that match no brand.
     """
-    matcher = Matcher([brand.query for brand in brands])
     examples: list[str] = []
     mentions: Counter[str] = Counter()
     handles: Counter[str] = Counter()
@@ -52,8 +50,8 @@ def survey_posts(file: File, options: Options, runtime: Running, brands: Brands)
     def look_at(batch: Batch) -> None:
         posts = batch.posts
         examples.extend(map(posts.text.string, range(min(len(posts), _EXAMPLES - len(examples)))))
-        matches = matcher.match(posts, tokenise(posts.text))
-        mentions.update(brands[brand].name for brand in matches.brand.tolist())
+        matches = brands.matcher.match(posts, tokenise(posts.text))
+        mentions.update(brands.names[brand] for brand in matches.brand.tolist())
         if handles.total() < _HANDLES_FROM:
             unmatched = np.setdiff1d(np.arange(len(posts)), matches.post)
             handles.update(_handles(tokenise(posts.text.take(unmatched))))

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from prometheus_client import Metric
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from monitor.learning.drift import drift_by_hour
 from monitor.learning.quality import quality_now
 from monitor.store import Store
 from monitor.store.labels import Labels
 from monitor.store.versions import Versions
+from workers.web.metrics.families import gauge, single, total
 
 # A metric's name -> its tally, the tally's units in one, and its help.
 _COUNTERS = {
@@ -33,12 +33,12 @@ _FIGURES = {
 def collect(store: Store, now: float) -> Iterator[Metric]:
     tallies = Counter(store.tallies.read())
     for name, (tally, units, help) in _COUNTERS.items():
-        yield CounterMetricFamily(f"monitor_{name}", help, value=tallies[tally] / units)
+        yield total(name, help, tallies[tally] / units)
     yield from _state(store)
     yield from _quality(store)
     for hour in drift_by_hour(store, now - 3600, now)[-1:]:
-        yield _gauge("model_unknown_word_ratio", "In this hour's mentions.", hour.unknown_words)
-        yield _gauge("model_confidence", "The mean over this hour's mentions.", hour.confidence)
+        yield single("model_unknown_word_ratio", "In this hour's mentions.", hour.unknown_words)
+        yield single("model_confidence", "The mean over this hour's mentions.", hour.confidence)
 
 
 def _state(store: Store) -> Iterator[Metric]:
@@ -46,27 +46,23 @@ def _state(store: Store) -> Iterator[Metric]:
     live, held = catalogue.live, catalogue.held
     stored = sum(Labels(store.redis).labellers().values())
     lag = sum(store.positions.progress("labels").lag.values())
-    yield _gauge("labels_stored", "Labels stored now.", stored)
-    yield _gauge("labels_held", "Labels that the gate holds back.", held.waiting if held else 0)
-    yield _gauge("labels_lag_messages", "Not yet read, as the learner last saw it.", lag)
-    yield _gauge("model_labels", "Labels that the live model rests on.", live.labels if live else 0)
-    yield _gauge("model_pinned", "1 while a version is pinned.", bool(catalogue.pinned))
+    yield single("labels_stored", "Labels stored now.", stored)
+    yield single("labels_held", "Labels that the gate holds back.", held.waiting if held else 0)
+    yield single("labels_lag_messages", "Not yet read, as the learner last saw it.", lag)
+    yield single("model_labels", "Labels that the live model rests on.", live.labels if live else 0)
+    yield single("model_pinned", "1 while a version is pinned.", bool(catalogue.pinned))
     made = live.time if live else 0
-    yield _gauge("model_timestamp_seconds", "When the live version was made.", made)
+    yield single("model_timestamp_seconds", "When the live version was made.", made)
 
 
 def _quality(store: Store) -> Iterator[Metric]:
     quality = quality_now(store)
-    yield _gauge("audit_labels", "Behind the quality figures.", quality.labels if quality else 0)
+    yield single("audit_labels", "Behind the quality figures.", quality.labels if quality else 0)
     models = {"live": quality.live, "default": quality.default} if quality else {}
     for name, title in _FIGURES.items():
         help = f"{title} on the latest audit labels, with the ends of its 95% interval."
-        family = GaugeMetricFamily(f"monitor_model_{name}", help, labels=["model", "bound"])
+        family = gauge(f"model_{name}", help, "model", "bound")
         for model, figures in models.items():
             for bound, value in (asdict(figures)[name] or {}).items():
                 family.add_metric([model, bound], value)
         yield family
-
-
-def _gauge(name: str, help: str, value: float) -> Metric:
-    return GaugeMetricFamily(f"monitor_{name}", help, value=value)

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prometheus_client import Metric
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from monitor.alerts.incident import KINDS
 from monitor.store import Store
 from monitor.store.incidents import EVERY_BRAND, Incidents
 from monitor.store.outbox import Outbox
+from workers.web.metrics.families import counter, gauge
 
 
 def collect(store: Store, now: float) -> Iterator[Metric]:
@@ -21,19 +21,21 @@ def _incidents(store: Store, now: float) -> Iterator[Metric]:
     incidents = Incidents(store.redis)
     current = [each for each in incidents.open() if not each.past]
     silences, ever = incidents.silences(now), incidents.opened()
-    each_one = GaugeMetricFamily(
-        "monitor_incident_info",
+    each_one = gauge(
+        "incident_info",
         "1 for each open incident; its state is firing, acknowledged or silenced.",
-        labels=["incident", "brand", "kind", "severity", "state"],
+        "incident",
+        "brand",
+        "kind",
+        "severity",
+        "state",
     )
     for each in current:
         state = "acknowledged" if each.acknowledged_at else "firing"
         state = "silenced" if silences.keys() & {EVERY_BRAND, each.brand_id} else state
         each_one.add_metric([each.id, each.brand or "", each.kind, each.severity, state], 1)
-    open_now = GaugeMetricFamily("monitor_incidents_open", "Incidents open now.", labels=["kind"])
-    opened = CounterMetricFamily(
-        "monitor_incidents_opened", "Incidents, by the kind that they opened as.", labels=["kind"]
-    )
+    open_now = gauge("incidents_open", "Incidents open now.", "kind")
+    opened = counter("incidents_opened", "Incidents, by the kind that they opened as.", "kind")
     counts = Counter(each.kind for each in current)
     for kind in KINDS:
         open_now.add_metric([kind], counts[kind])
@@ -42,16 +44,10 @@ def _incidents(store: Store, now: float) -> Iterator[Metric]:
 
 
 def _outbox(store: Store, now: float) -> Iterator[Metric]:
-    waiting = GaugeMetricFamily(
-        "monitor_outbox_waiting", "Notices not yet delivered.", labels=["notifier"]
-    )
-    age = GaugeMetricFamily(
-        "monitor_outbox_oldest_seconds", "How long the oldest has waited.", labels=["notifier"]
-    )
-    attempts = CounterMetricFamily(
-        "monitor_notices",
-        "Attempts to deliver a notice: sent, retried or dropped.",
-        labels=["notifier", "outcome"],
+    waiting = gauge("outbox_waiting", "Notices not yet delivered.", "notifier")
+    age = gauge("outbox_oldest_seconds", "How long the oldest has waited.", "notifier")
+    attempts = counter(
+        "notices", "Attempts to deliver a notice: sent, retried or dropped.", "notifier", "outcome"
     )
     for name, status in Outbox(store.redis).statuses().items():
         waiting.add_metric([name], status.waiting)

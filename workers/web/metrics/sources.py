@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from prometheus_client import Metric
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from monitor.store import Store
 from monitor.store.sources import Sources
+from workers.web.metrics.families import counter, gauge
 
 # A metric's name -> the status's field, and its help.
 _COUNTERS = {
@@ -20,13 +20,9 @@ _COUNTERS = {
 
 def collect(store: Store, now: float) -> Iterator[Metric]:
     statuses = Sources(store.redis).statuses()
-    connected = GaugeMetricFamily(
-        "monitor_source_connected", "1 while the source is being read.", labels=["source"]
-    )
-    cursor = GaugeMetricFamily(
-        "monitor_source_cursor_timestamp_seconds",
-        "The source is in the log up to this time.",
-        labels=["source"],
+    connected = gauge("source_connected", "1 while the source is being read.", "source")
+    cursor = gauge(
+        "source_cursor_timestamp_seconds", "The source is in the log up to this time.", "source"
     )
     for status in statuses:
         connected.add_metric([status.name], status.is_connected(now))
@@ -34,7 +30,7 @@ def collect(store: Store, now: float) -> Iterator[Metric]:
             cursor.add_metric([status.name], status.cursor.time)
     yield from (connected, cursor)
     for name, (field, help) in _COUNTERS.items():
-        counter = CounterMetricFamily(f"monitor_source_{name}", help, labels=["source"])
+        family = counter(f"source_{name}", help, "source")
         for status in statuses:
-            counter.add_metric([status.name], getattr(status, field))
-        yield counter
+            family.add_metric([status.name], getattr(status, field))
+        yield family
