@@ -146,9 +146,7 @@ class Pipeline:
         self.meta.guard(transaction)
         store.positions.move(transaction, "posts", batch)
 
-        store.ledger.write(
-            transaction, counted=change.counted, markers=change.markers, replaced=change.removed.key
-        )
+        store.ledger.write(transaction, counted=change.counted, markers=change.markers)
         store.counters.add(transaction, *change.increments(), now)
         arrivals = change.arrivals()
         store.journal.append(transaction, arrivals, change.deleted, self.model.version)

@@ -154,20 +154,30 @@ def test_a_changed_query_counts_from_the_next_batch_and_a_brand_keeps_its_counts
 
 
 def test_a_post_older_than_the_ledgers_memory_waits_to_be_forced_in(feed):
-    old = [{"id": id, "text": LOVE, "created_at": 1000 + id} for id in range(30)]
-    for start in range(0, 30, 10):
-        feed.send(*old[start : start + 10])
-        feed.store.ledger.trim(Limits(ledger_mb=20 * 96 / 2**20))
-    assert feed.store.ledger.size() == 10
-    feed.send(old[0], old[25], {"id": "new", "text": HATE, "created_at": 2000})
-    assert feed.acme() == [1, 0, 30, 0]
+    old = [{"id": id, "text": LOVE, "created_at": 1000 + id} for id in range(300)]
+    for start in range(0, 300, 100):
+        feed.send(*old[start : start + 100])
+        feed.store.ledger.trim(Limits(ledger_mb=0.005))
+    assert feed.store.ledger.size() <= 0.005 * 2**20
+    feed.send(old[0], old[299], {"id": "new", "text": HATE, "created_at": 2000})
+    assert feed.acme() == [1, 0, 300, 0]
     [letter] = feed.store.dead_letters.all()
     assert letter.reason == MAY_BE_REPEAT
     feed.pipeline.retry([letter], force=False)
-    assert (feed.acme(), feed.store.dead_letters.count()) == ([1, 0, 30, 0], 1)
+    assert (feed.acme(), feed.store.dead_letters.count()) == ([1, 0, 300, 0], 1)
     for _ in range(2):
         feed.pipeline.retry([letter], force=True)
-        assert (feed.acme(), feed.store.dead_letters.count()) == ([1, 0, 31, 0], 0)
+        assert (feed.acme(), feed.store.dead_letters.count()) == ([1, 0, 301, 0], 0)
+
+
+def test_an_old_marker_does_not_vouch_for_a_forgotten_edit(feed):
+    post = {"id": "edited", "created_at": 1000}
+    edit = {**post, "text": LOVE, "edited_at": 1200}
+    feed.send({**post, "text": "no brand", "edited_at": 1100})
+    feed.send(edit, *({"id": id, "text": HATE, "created_at": 1000} for id in range(200)))
+    feed.store.ledger.trim(Limits(ledger_mb=0.001))
+    feed.send(edit)
+    assert (feed.acme(), feed.store.dead_letters.count()) == ([200, 0, 1, 0], 1)
 
 
 def test_a_flood_of_deletes_does_not_crowd_out_mentions(feed):

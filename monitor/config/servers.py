@@ -56,7 +56,7 @@ class Redis(Section):
 class Limits(Section):
     """Budgets for what would otherwise grow in Redis without end."""
 
-    ledger_mb: float = Field(1024, gt=0)
-    markers_mb: float = Field(128, gt=0)
+    ledger_mb: float = Field(256, gt=0)
+    markers_mb: float = Field(32, gt=0)
     texts_mb: float = Field(256, ge=0)
     dead_letters_mb: float = Field(64, gt=0)

@@ -89,18 +89,19 @@ class Change:
         self._candidates = candidates
         entries = candidates.entries
         known_version = np.full(len(entries.key), -1)
-        known_version[known.row] = known.entries.version
+        known_version[known.place] = known.entries.version
+        self._was_counted = np.zeros(len(entries.key), np.bool_)
+        self._was_counted[known.place] = ~known.is_marker
+        is_later = entries.version > known_version
         self.held = np.zeros(len(entries.key), np.bool_)
         if doubtful is not None:
-            self.held = doubtful & (known_version < 0) & (entries.mentions > 0)
-        self.wins: Flags = (entries.version > known_version) & ~self.held
+            self.held = doubtful & is_later & ~self._was_counted & (entries.mentions > 0)
+        self.wins: Flags = is_later & ~self.held
         self.added = entries.where(self.wins)
-        self.removed = known.entries.where(self.wins[known.row])
-        self.repeats = candidates.repeats + len(entries.key) - int((self.wins | self.held).sum())
+        self.removed = known.entries.where(self.wins[known.place])
+        self.repeats = candidates.repeats + len(entries.key) - int(is_later.sum())
 
         # A post that was ever counted keeps a place among the mentions, whatever became of it.
-        self._was_counted = np.zeros(len(entries.key), np.bool_)
-        self._was_counted[known.row] = ~known.is_marker
         counted = self._was_counted | (entries.mentions > 0)
         self.counted = entries.where(self.wins & counted)
         self.markers = entries.where(self.wins & ~counted & (entries.version != ORIGINAL))

@@ -5,9 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.compiled import Bytes, Flags, Hashes, Ints
+from monitor.compiled import Flags, Hashes, Ints
 
-_KEY_WORDS, _HEAD_WORDS = 2, 3
+# The ledger has a row for each mention of an entry, or one row if it has none.
+ROW = np.dtype(
+    [("key", "<u8"), ("version", "<i8"), ("time", "<u4"), ("cell", "<i4"), ("starts", "?")]
+)
+Rows = NDArray[np.void]
+NO_CELL = -1
 
 
 def cell_of(brand_id: Ints, sentiment: NDArray[np.integer]) -> Ints:
@@ -16,7 +21,7 @@ def cell_of(brand_id: Ints, sentiment: NDArray[np.integer]) -> Ints:
 
 
 class Entries(NamedTuple):
-    """A row a post. `cell` holds all their mentions in order, `mentions` for each."""
+    """Columns with a place for each post. `cell` holds all their mentions in order, `mentions` for each."""
 
     key: Hashes
     version: Ints
@@ -36,43 +41,31 @@ class Entries(NamedTuple):
         cell = cell[np.repeat(wanted, mentions)]
         return Entries(key[wanted], version[wanted], time[wanted], mentions[wanted], cell)
 
-    def encode(self) -> tuple[Bytes, Ints, Ints]:
-        """A buffer, and the spans of each key and value in turn.
-
-        A value is 32-bit little-endian words: the version in two, the time, then the cells.
-        """
-        head = np.empty((len(self.key), _KEY_WORDS + _HEAD_WORDS), "<u4")
-        head[:, :2] = self.key.astype("<u8").view("<u4").reshape(-1, 2)
-        head[:, 2:4] = self.version.astype("<i8").view("<u4").reshape(-1, 2)
-        head[:, 4] = self.time
-        size = head.shape[1] + self.mentions
-        end = np.cumsum(size)
-        words = np.empty(head.size + len(self.cell), "<u4")
-        is_cell = _cell_mask(end - self.mentions, self.mentions, len(words))
-        words[is_cell], words[~is_cell] = self.cell, head.ravel()
-        edges = np.zeros(2 * len(size) + 1, np.int64)
-        edges[1::2], edges[2::2] = end - size + _KEY_WORDS, end
-        return words.view(np.uint8), edges[:-1] * 4, edges[1:] * 4
+    def rows(self) -> Rows:
+        count = np.maximum(self.mentions, 1)
+        first = np.cumsum(count) - count
+        rows = np.zeros(count.sum(), ROW)
+        for name in ("key", "version", "time"):
+            rows[name] = np.repeat(getattr(self, name), count)
+        rows["starts"][first] = True
+        cell = np.full(len(rows), NO_CELL)
+        cell[np.repeat(self.mentions > 0, count)] = self.cell
+        rows["cell"] = cell
+        return rows
 
     @classmethod
-    def decode(cls, key: Hashes, words: NDArray[np.uint32], start: Ints, size: Ints) -> "Entries":
-        """From values that lie in `words` in ascending order; `size` is in words too."""
-        version = words[start].astype(np.int64) | words[start + 1].astype(np.int64) << 32
-        mentions = size - _HEAD_WORDS
-        cell = words[_cell_mask(start + _HEAD_WORDS, mentions, len(words))]
-        return cls(key, version, words[start + 2].astype(np.int64), mentions, cell.astype(np.int64))
-
-
-def _cell_mask(start: Ints, count: Ints, length: int) -> Flags:
-    mask = np.zeros(length, np.bool_)
-    mask[np.repeat(start - (np.cumsum(count) - count), count) + np.arange(count.sum())] = True
-    return mask
+    def of_rows(cls, rows: Rows) -> "Entries":
+        heads, is_mention = rows[rows["starts"]], rows["cell"] != NO_CELL
+        entry = np.cumsum(rows["starts"]) - 1
+        mentions = np.bincount(entry[is_mention], minlength=len(heads))
+        time, cell = heads["time"].astype(np.int64), rows["cell"][is_mention].astype(np.int64)
+        return cls(heads["key"].copy(), heads["version"].copy(), time, mentions, cell)
 
 
 class Known(NamedTuple):
-    """The ledger's entries for some rows of a batch."""
+    """The ledger's entries for some of the keys that were asked for."""
 
-    row: Ints
+    place: Ints  # among those keys
     entries: Entries
     is_marker: Flags
 

@@ -4,37 +4,41 @@ import numpy as np
 
 from monitor.compiled import Ints
 from monitor.counting.change import Candidates, Change
-from monitor.counting.entries import Entries, Known
-from monitor.framing import cut
+from monitor.counting.entries import ROW, Entries, Rows
+from monitor.counting.index import PAGE_ROWS, Index, find_known
+
+
+class _Book:
+    def __init__(self) -> None:
+        self.index = Index(self._read)
+        self._rows = np.zeros(0, ROW)
+
+    def append(self, entries: Entries) -> None:
+        rows, start = entries.rows(), self.index.rows
+        if (end := start + len(rows)) > len(self._rows):
+            grown = np.zeros((end // PAGE_ROWS + 1) * PAGE_ROWS * 2, ROW)
+            grown[:start], self._rows = self._rows[:start], grown
+        self._rows[start:end] = rows
+        self.index.add(rows["key"])
+
+    def _read(self, pages: Ints) -> Rows:
+        return self._rows.reshape(-1, PAGE_ROWS)[pages]
 
 
 class MemoryLedger:
-    """It never forgets: about 150 bytes for each post that matched, or was edited or deleted."""
+    """It never forgets: about 30 bytes for each mention, edit and delete."""
 
     def __init__(self, brand_ids: int) -> None:
         """Ids run from 0 to below `brand_ids`."""
-        self._counted: dict[int, bytes] = {}
-        self._markers: dict[int, bytes] = {}
+        self._counted, self._markers = _Book(), _Book()
         self.totals: Ints = np.zeros((brand_ids, 4), np.int64)
 
     def apply(self, candidates: Candidates) -> Change:
-        change = Change(candidates, self._look_up(candidates.entries))
-        for table, entries in ((self._counted, change.counted), (self._markers, change.markers)):
-            data, start, end = entries.encode()
-            values = cut(data, start[1::2].copy(), end[1::2].copy())
-            table.update(zip(entries.key.tolist(), values, strict=True))
+        keys = candidates.entries.key
+        known = find_known(keys, counted=self._counted.index, markers=self._markers.index)
+        change = Change(candidates, known)
+        self._counted.append(change.counted)
+        self._markers.append(change.markers)
         _, cell, amount = change.increments()
         np.add.at(self.totals.reshape(-1), cell, amount)
         return change
-
-    def _look_up(self, entries: Entries) -> Known:
-        keys = entries.key.tolist()
-        if self._counted.keys().isdisjoint(keys) and self._markers.keys().isdisjoint(keys):
-            return Known.none()
-        rows = [row for row, key in enumerate(keys) if key in self._counted or key in self._markers]
-        values = [self._counted.get(keys[row]) or self._markers[keys[row]] for row in rows]
-        size = np.array([len(value) // 4 for value in values])
-        words = np.frombuffer(b"".join(values), "<u4")
-        found = Entries.decode(entries.key[rows], words, np.cumsum(size) - size, size)
-        is_marker = np.array([keys[row] not in self._counted for row in rows])
-        return Known(np.array(rows), found, is_marker)

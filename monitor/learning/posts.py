@@ -144,7 +144,7 @@ def _move(
 ) -> None:
     if after:
         new = _entries(after)
-        store.ledger.write(transaction, counted=new, markers=Entries.none(), replaced=new.key)
+        store.ledger.write(transaction, counted=new, markers=Entries.none())
         store.counters.add(transaction, *increments(new, _entries(before)), time.time())
         kept = [replace(post.kept, cells=_cells(post)) for post in after if post.kept]
         store.texts.keep(transaction, kept)

@@ -1,82 +1,131 @@
-"""The ledger in Redis: two generations of counted posts, and two of markers."""
+"""The ledger in Redis: a book of counted posts, and one of markers.
 
-from collections.abc import Callable
+A book is a hash of numbered pages. Rows are only ever added at its end and dropped from its start,
+so Redis does next to nothing for each post. Whoever looks posts up keeps an index in memory.
+"""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
 
-from monitor.compiled import Hashes, Ints, kernel
+from monitor.compiled import Hashes, Ints
 from monitor.config.servers import Limits
-from monitor.counting.entries import Entries, Known
+from monitor.counting.entries import NO_CELL, ROW, Entries, Known, Rows
+from monitor.counting.index import PAGE_ROWS, Index, find_known
+from monitor.errors import UnavailableError
 from monitor.store.connection import Connection, key
-from monitor.store.meta import META, new_revision
-from monitor.store.transaction import Lookup, Transaction
+from monitor.store.meta import read_meta
+from monitor.store.transaction import Lookup, RefusedError, Transaction
 
-ENTRY_BYTES = 96
+PAGE_BYTES = 2150  # with what Redis adds
+_KEPT_BY_A_TRIM = 0.75  # of the budget
+_ROWS_AT_ONCE = 1000 * PAGE_ROWS
 
-_NEW, _OLD = key("ledger", "new"), key("ledger", "old")
-_NEW_MARKERS, _OLD_MARKERS = key("markers", "new"), key("markers", "old")
-_TABLES = (_NEW, _OLD, _NEW_MARKERS, _OLD_MARKERS)
-_NEWEST = key("ledger", "newest")  # the latest event time in each generation of counted posts
+
+class _Book:
+    """Every write ends in a seal, a row with a random key.
+
+    While the last seal that we indexed is in its place, so is everything before it. Otherwise
+    Redis has lost writes or been restored, and the index starts over.
+    """
+
+    def __init__(self, redis: Connection, name: str) -> None:
+        self.name, self._redis = key(name), redis
+        self.index, self.seal = Index(self._read_pages), b""
+
+    def catch_up(self) -> None:
+        page, column = divmod(self.index.rows - 1, PAGE_ROWS)
+        first, rows, seal, ours = self._redis.call(
+            "HMGET", self.name, "first", "rows", "last", page
+        )
+        first, ours = int(first or 0), (ours or b"")[column * ROW.itemsize :][: ROW.itemsize]
+        if not self.seal or ours != self.seal or first < self.index.first_page:
+            self.index = Index(self._read_pages)
+        self.seal = b""  # in case reading fails midway
+        self.index.start_at(first)
+        for part in self._read_rows(self.index.rows, int(rows or 0)):
+            if not part["key"].all():
+                raise UnavailableError("the ledger lost pages while we read it")
+            self.index.add(part["key"])
+        self.seal = seal or b""
+
+    def append(self, transaction: Transaction, entries: Entries) -> None:
+        if len(entries.key):
+            seal = np.array([(secrets.randbits(64), 0, 0, NO_CELL, True)], ROW)
+            transaction.append(self.name, entries.rows().tobytes() + seal.tobytes())
+
+    def pages(self) -> range:
+        first, rows = self._redis.call("HMGET", self.name, "first", "rows")
+        return range(int(first or 0), -(-int(rows or 0) // PAGE_ROWS))
+
+    def trim(self, megabytes: float) -> None:
+        pages, budget = self.pages(), megabytes * 2**20 / PAGE_BYTES
+        if len(pages) <= max(1, budget):
+            return
+        meta, transaction = read_meta(self._redis), Transaction(self._redis)
+        dropped = pages[: -max(1, int(budget * _KEPT_BY_A_TRIM))]
+        horizon = max(
+            int(part["time"].astype(np.int64).max(where=part["cell"] != NO_CELL, initial=-1))
+            for part in self._read_rows(dropped.start * PAGE_ROWS, dropped.stop * PAGE_ROWS)
+        )
+        if horizon >= 0:
+            meta.note_drop(transaction, at=time.time(), horizon=horizon)
+        transaction.require("first page", self.name, "first", dropped.start, default="0")
+        transaction.add_many(("HDEL", self.name), [b"%d" % page for page in dropped])
+        transaction.add("HSET", self.name, "first", dropped.stop)
+        with suppress(RefusedError):  # the next trim sees what is still to do
+            transaction.commit()
+
+    def _read_rows(self, start: int, end: int) -> Iterator[Rows]:
+        for low in range(start, end, _ROWS_AT_ONCE):
+            count = min(_ROWS_AT_ONCE, end - low)
+            pages = np.arange(low // PAGE_ROWS, (low + count - 1) // PAGE_ROWS + 1)
+            yield self._read_pages(pages).ravel()[low % PAGE_ROWS :][:count]
+
+    def _read_pages(self, pages: Ints) -> Rows:
+        values = self._redis.call("HMGET", self.name, *pages.tolist())
+        padded = np.array([value or b"" for value in values], f"S{PAGE_ROWS * ROW.itemsize}")
+        return padded.view(ROW).reshape(-1, PAGE_ROWS)
 
 
 class Ledger:
     def __init__(self, redis: Connection) -> None:
-        self._redis = redis
+        self._books = self._counted, self._markers = _Book(redis, "ledger"), _Book(redis, "markers")
+        self._indexing = threading.Lock()
 
     def settle(self, keys: Hashes, build: Callable[[Known], Transaction]) -> None:
-        """Commit what `build` makes of the ledger's entries for those keys.
-
-        The first attempt assumes that there are none, which is usual and takes one round trip.
-        """
-        found: bytes | None = b""
-        while found is not None:
-            found = build(_parse(found, keys)).commit(Lookup(_TABLES, keys, found))
+        """Commit what `build` makes of those keys' entries, again if they change meanwhile."""
+        while True:
+            known, lookup = self._look_up(keys)
+            if build(known).commit(lookup):
+                return
 
     def find(self, keys: Hashes) -> Known:
-        found = Transaction(self._redis).commit(Lookup(_TABLES, keys, b""))
-        return _parse(found or b"", keys)
+        return self._look_up(keys)[0]
 
-    def write(
-        self, transaction: Transaction, *, counted: Entries, markers: Entries, replaced: Hashes
-    ) -> None:
-        for table in _TABLES:
-            transaction.add_keys(("HDEL", table), replaced)
-        if len(counted.key):
-            transaction.add_spans(("HSET", _NEW), *counted.encode())
-        if counted.mentions.any():
-            transaction.add("ZADD", _NEWEST, "GT", counted.time[counted.mentions > 0].max(), _NEW)
-        if len(markers.key):
-            transaction.add_spans(("HSET", _NEW_MARKERS), *markers.encode())
+    def write(self, transaction: Transaction, *, counted: Entries, markers: Entries) -> None:
+        """For the `build` of `settle`, and only about its keys."""
+        self._counted.append(transaction, counted)
+        self._markers.append(transaction, markers)
 
     def size(self) -> int:
-        return sum(self._redis.pipeline(("HLEN", table) for table in _TABLES))
+        """In bytes."""
+        return sum(len(book.pages()) for book in self._books) * PAGE_BYTES
 
     def trim(self, limits: Limits) -> None:
-        for new, old, megabytes in (
-            (_NEW, _OLD, limits.ledger_mb),
-            (_NEW_MARKERS, _OLD_MARKERS, limits.markers_mb),
-        ):
-            capacity = max(1, int(megabytes * 2**20 / ENTRY_BYTES / 2))
-            self._redis.script("rotate", [new, old, _NEWEST, META], [capacity, new_revision()])
+        self._counted.trim(limits.ledger_mb)
+        self._markers.trim(limits.markers_mb)
 
-
-def _parse(found: bytes, keys: Hashes) -> Known:
-    """What commit.lua reports: for each entry its row, table and size, then its value."""
-    if not found:
-        return Known.none()
-    words = np.frombuffer(found, "<u4")
-    start = np.empty(len(words), np.int64)
-    start = start[: _find_values(words, start)]
-    row, table, size = (words[start - back].astype(np.int64) for back in (3, 2, 1))
-    entries = Entries.decode(keys[row], words, start, size // 4)
-    return Known(row, entries, table >= _TABLES.index(_NEW_MARKERS))
-
-
-@kernel
-def _find_values(words: NDArray[np.uint32], start: Ints) -> int:
-    at, count = 3, 0
-    while at < len(words):
-        start[count] = at
-        at, count = at + 3 + int(words[at - 1]) // 4, count + 1
-    return count
+    def _look_up(self, keys: Hashes) -> tuple[Known, Lookup]:
+        if not len(keys):
+            return Known.none(), Lookup(keys, {})
+        with self._indexing:
+            for book in self._books:
+                book.catch_up()
+            known = find_known(keys, counted=self._counted.index, markers=self._markers.index)
+            seen = {book.name: (book.index.rows, book.seal) for book in self._books}
+        return known, Lookup(keys, seen)

@@ -13,12 +13,13 @@ from monitor.store.transaction import Transaction
 
 FORMAT = 1
 META = key("meta")
+_MOST_DROPS = 100
 
 
 class Meta(NamedTuple):
     seed: int  # of the hash behind posts' keys; a wiped store gets a new one
     revision: str  # changes with the brands, and with any other field here
-    drops: list[list[int]]  # when the ledger dropped a generation, and its latest event time
+    drops: list[list[int]]  # when the ledger dropped its oldest part, and that part's last time
 
     def may_be_forgotten(self, time: Ints, published: Ints) -> Flags:
         """Which posts were published after a drop and are no newer than what it dropped."""
@@ -29,6 +30,14 @@ class Meta(NamedTuple):
 
     def guard(self, transaction: Transaction) -> None:
         transaction.require("revision", META, "revision", self.revision)
+
+    def note_drop(self, transaction: Transaction, *, at: float, horizon: int) -> None:
+        drops = [*self.drops, [int(at), horizon]]
+        if len(drops) > _MOST_DROPS:
+            # Two merge into the earlier time and the later horizon, which errs toward doubt.
+            drops[:2] = [[drops[0][0], max(drops[0][1], drops[1][1])]]
+        self.guard(transaction)
+        transaction.add("HSET", META, "drops", json.dumps(drops), "revision", new_revision())
 
 
 def new_revision() -> str:

@@ -1,6 +1,6 @@
 """Commands that run all together, and only if what their author assumed still holds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -25,17 +25,21 @@ class RefusedError(Exception):
 
 
 class Lookup(NamedTuple):
-    """Posts whose ledger entries must be as `found`, which an earlier attempt returned."""
+    """Posts that were looked up in the ledger, so that nobody may have written them since."""
 
-    tables: Sequence[str]
     keys: Hashes
-    found: bytes
+    # For each of the ledger's books: how many rows it had then, and the last of them.
+    seen: Mapping[str, tuple[int, bytes]]
+
+
+_NOTHING = Lookup(np.empty(0, np.uint64), {})
 
 
 class Transaction:
     def __init__(self, redis: Connection) -> None:
         self._redis = redis
         self._guards: list[tuple[str, bytes]] = []
+        self._rows: dict[str, bytes] = {}
         self._increases: list[Argument] = []
         self._commands: list[bytes] = []
 
@@ -58,13 +62,12 @@ class Transaction:
             end = np.cumsum(list(map(len, arguments)))
             spans = np.frombuffer(b"".join(arguments), np.uint8), np.append(0, end[:-1]), end
             sizes = [len(arguments) for _, arguments in commands]
-            for group, _, chunk in _chunks(*spans, sizes):
+            for group, chunk in _chunks(*spans, sizes):
                 self._commands.append(pack(*commands[group][0]) + chunk)
 
-    def add_spans(self, command: Sequence[Argument], data: Bytes, start: Ints, end: Ints) -> None:
-        """`add_many`, with the arguments as spans of a buffer."""
-        for _, _, chunk in _chunks(data, start, end, [len(start)]):
-            self._commands.append(pack(*command) + chunk)
+    def append(self, book: str, rows: bytes) -> None:
+        """Add rows to a book of the ledger, which the commit's lookup must name."""
+        self._rows[book] = self._rows.get(book, b"") + rows
 
     def increase(
         self, width: int, keys: list[str], place: Ints, length: Ints, expiry: Ints, amounts: Ints
@@ -82,28 +85,25 @@ class Transaction:
 
     def add_keys(self, command: Sequence[Argument], keys: Hashes) -> None:
         """`add_many`, with posts' keys as the arguments."""
-        self.add_spans(command, *_key_spans(keys))
+        data, start = np.ascontiguousarray(keys, "<u8").view(np.uint8), np.arange(len(keys)) * 8
+        for _, chunk in _chunks(data, start, start + 8, [len(keys)]):
+            self._commands.append(pack(*command) + chunk)
 
-    def commit(self, lookup: Lookup | None = None) -> bytes | None:
-        """None once it has run. If the ledger differs from `lookup.found`, what is there instead.
+    def commit(self, lookup: Lookup = _NOTHING) -> bool:
+        """False, with nothing written, if the lookup no longer holds.
 
         Raises RefusedError when a guard fails.
         """
-        tables, keys, found = lookup or ((), np.empty(0, np.uint64), b"")
-        chunks = list(_chunks(*_key_spans(keys), [len(keys)]))
-        arguments: list[Argument] = [
-            len(self._guards),
-            len(chunks),
-            len(self._increases) // 3,
-            found,
-        ]
+        keys = lookup.keys.astype("<u8").tobytes()
+        arguments: list[Argument] = [len(self._guards), len(self._increases) // 3, keys]
         arguments += [guard for _, guard in self._guards]
-        arguments += [part for _, rows, chunk in chunks for part in (rows, chunk)]
+        for book, seen in lookup.seen.items():
+            arguments += *seen, self._rows.get(book, b"")
         arguments += *self._increases, *self._commands
-        outcome, detail = self._redis.script("commit", tables, arguments)
-        if outcome == b"guard":
-            raise RefusedError(self._guards[detail - 1][0])
-        return bytes(detail) if outcome == b"ledger" else None
+        outcome = self._redis.script("commit", list(lookup.seen), arguments)
+        if isinstance(outcome, int):
+            raise RefusedError(self._guards[outcome - 1][0])
+        return bool(outcome == b"done")
 
 
 def pack(*arguments: Argument) -> bytes:
@@ -120,15 +120,8 @@ def key_bytes(post_key: int) -> bytes:
     return post_key.to_bytes(8, "little")
 
 
-def _key_spans(keys: Hashes) -> tuple[Bytes, Ints, Ints]:
-    start = np.arange(len(keys)) * 8
-    return np.ascontiguousarray(keys, "<u8").view(np.uint8), start, start + 8
-
-
-def _chunks(
-    data: Bytes, start: Ints, end: Ints, sizes: list[int]
-) -> Iterator[tuple[int, int, bytes]]:
-    """Consecutive groups of spans, packed: each piece with its group and its number of spans."""
+def _chunks(data: Bytes, start: Ints, end: Ints, sizes: list[int]) -> Iterator[tuple[int, bytes]]:
+    """Consecutive groups of spans, packed: each piece with the number of its group."""
     if not len(start):
         return
     framed = frame(data, start, end, tag=STRING).data
@@ -136,4 +129,4 @@ def _chunks(
     for group, (first, stop) in enumerate(pairwise(accumulate(sizes, initial=0))):
         for low in range(first, stop, _CHUNK):
             high = min(low + _CHUNK, stop)
-            yield group, high - low, bytes(framed[edges[low] : edges[high]])
+            yield group, bytes(framed[edges[low] : edges[high]])

@@ -1,37 +1,80 @@
 #!lua
 -- Run a transaction's commands if all that its author assumed still holds, else change nothing.
 -- Every check comes before the first write, because a script that fails keeps what it wrote.
-local guard_count, lookup_count = tonumber(ARGV[1]), tonumber(ARGV[2])
-local increase_count, assumed, at = tonumber(ARGV[3]), ARGV[4], 5
+local guard_count, increase_count, looked_up, at = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3], 4
 
 for i = 1, guard_count do
   local hash, field, expected, default = cmsgpack.unpack(ARGV[at])
   if (redis.call('HGET', hash, field) or default) ~= expected then
-    return {'guard', i}
+    return i
   end
   at = at + 1
 end
 
--- KEYS are the ledger's tables. Each entry found is noted as its row, table, size and value.
-local found, row = {}, 0
-for _ = 1, lookup_count do
-  local rows = tonumber(ARGV[at])
-  for number, hash in ipairs(KEYS) do
-    if redis.call('EXISTS', hash) == 1 then
-      local values = redis.call('HMGET', hash, cmsgpack.unpack(ARGV[at + 1]))
-      for i = 1, rows do
-        local value = values[i]
-        if value then
-          found[#found + 1] = struct.pack('<I4I4I4c0', row + i - 1, number - 1, #value, value)
-        end
-      end
+-- KEYS are the ledger's books. The sizes are those of monitor/counting/index.py.
+local ROW_BYTES, PAGE_ROWS, MOST_UNSEEN = 25, 81, 500000
+local PAGE_BYTES = ROW_BYTES * PAGE_ROWS
+
+local function page_of(row)
+  return math.floor(row / PAGE_ROWS)
+end
+
+-- Six bytes of a key fit a Lua number. A chance match costs only another attempt.
+local wanted
+local function has_wanted_key(page, from)
+  if not wanted then
+    wanted = {}
+    for place = 1, #looked_up, 8 do
+      wanted[struct.unpack('<I6', looked_up, place)] = true
     end
   end
-  row, at = row + rows, at + 2
+  for place = from, #page, ROW_BYTES do
+    if wanted[struct.unpack('<I6', page, place)] then
+      return true
+    end
+  end
 end
-found = table.concat(found)
-if found ~= assumed then
-  return {'ledger', found}
+
+-- Whether the book still begins as the author saw it, and has since gained no post that they want.
+local function still_holds(book, rows, seen, last_seen)
+  if seen > 0 then
+    local page, from = redis.call('HGET', book, page_of(seen - 1)), (seen - 1) % PAGE_ROWS * ROW_BYTES
+    if not page or page:sub(from + 1, from + ROW_BYTES) ~= last_seen then
+      return false
+    end
+  end
+  if rows - seen > MOST_UNSEEN then
+    return false
+  end
+  while seen < rows do
+    local page = redis.call('HGET', book, page_of(seen))
+    if not page or has_wanted_key(page, seen % PAGE_ROWS * ROW_BYTES + 1) then
+      return false
+    end
+    seen = (page_of(seen) + 1) * PAGE_ROWS
+  end
+  return true
+end
+
+local lengths = {}
+for i, book in ipairs(KEYS) do
+  lengths[i] = tonumber(redis.call('HGET', book, 'rows') or 0)
+  if not still_holds(book, lengths[i], tonumber(ARGV[at + 3 * i - 3]), ARGV[at + 3 * i - 2]) then
+    return 'stale'
+  end
+end
+
+for i, book in ipairs(KEYS) do
+  local new, page = ARGV[at + 2], page_of(lengths[i])
+  if new ~= '' then
+    redis.call('HSET', book, 'rows', lengths[i] + #new / ROW_BYTES, 'last', new:sub(-ROW_BYTES))
+    new = (redis.call('HGET', book, page) or '') .. new
+    for from = 1, #new, PAGE_BYTES do
+      redis.call('HSET', book, page, new:sub(from, from + PAGE_BYTES - 1))
+      page = page + 1
+    end
+  end
+  at = at + 3
 end
 
 -- Reading a run of counters, adding and writing it back is several times faster than BITFIELD.
@@ -65,4 +108,4 @@ end
 for i = at, #ARGV do
   redis.call(cmsgpack.unpack(ARGV[i]))
 end
-return {'done', ''}
+return 'done'
