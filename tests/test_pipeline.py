@@ -64,6 +64,7 @@ def test_messy_traffic_in_any_batches_matches_a_recount(feed, seed):
     remaining = iter(messages)
     while batch := list(itertools.islice(remaining, rng.choice([1, 30, 500, 9000]))):
         feed.send(*batch)
+        feed.store.counters.fold(now)
     assert_every_bucket(feed.store, recount(messages), now)
 
 

@@ -88,6 +88,7 @@ class _Ingest:
         self._delays.clear()
         drift.clear()
         transaction.commit()
+        store.counters.fold(time.time())
         self._runtime.details["model"] = self._pipeline.model.version
         if self._chores_at > self._trimmed_at + _TRIM_SECONDS:
             self._trimmed_at = self._chores_at

@@ -1,36 +1,32 @@
 """Mentions by brand, sentiment and event time.
 
-A bucket of time is split into pages of 32 brands. A page is a string of big-endian counters, four
-for each brand, so one GET reads them all.
+A batch only notes its counts as pending, in one command however they scatter. Now and then they are
+folded into the pages of every size of bucket. A reader adds what is pending, so folding changes no
+figure.
 """
 
+import secrets
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from contextlib import suppress
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.compiled import Ints
+from monitor.grouping import distinct, sum_by
 from monitor.store.connection import Connection, key
-from monitor.store.transaction import Transaction
+from monitor.store.pages import PAGE_BRANDS, Counts, Level
+from monitor.store.transaction import RefusedError, Transaction
 
 WINDOWS = {"1m": 60, "5m": 300, "1h": 3600, "24h": 86400}
 
-_PAGE_BRANDS = 32
-_PAGE_CELLS = _PAGE_BRANDS * 4
-_LONGEST_GAP = 24  # stepping over more counters costs more than starting another run
-_COUNTS, _EXTENT = key("counts"), key("counts", "extent")
-_GRACE = 600  # seconds that a bucket outlives its use, for clocks that disagree
-
-
-class Level(NamedTuple):
-    step: int  # seconds
-    kept: int | None  # seconds; None is for good
-    bits: int
-
-    def key(self, bucket: int, page: int) -> str:
-        return f"{_COUNTS}:{self.step}:{bucket}:{page}"
-
+_EXTENT, _PENDING = key("counts", "extent"), key("counts", "pending")
+_SIZES, _FOLDS = key("counts", "pending", "sizes"), key("counts", "folds")
+_PENDING_ROW = np.dtype([("time", "<u4"), ("cell", "<u4"), ("amount", "<i4")])
+_CELL_BITS = 24
+# A fold is due at so many batches or rows, and takes at most about so many rows.
+_DUE_BATCHES, _DUE_ROWS, _MOST_ROWS = 50, 50_000, 150_000
 
 _ALL_TIME = Level(2**32, None, 64)
 # Each step divides the next.
@@ -109,42 +105,91 @@ class Counters:
             return
         transaction.add("ZADD", _EXTENT, "LT", time.min(), "first")
         transaction.add("ZADD", _EXTENT, "GT", time.max(), "last")
+        step = np.full_like(time, _QUARTER_HOURS.step)
+        for level in reversed(_LEVELS[:2]):
+            step[level.keeps(time, now)] = level.step
+        names, amount = sum_by(time // step * step << _CELL_BITS | cell, amount)
+        rows = np.empty(len(names), _PENDING_ROW)
+        rows["time"], rows["cell"] = np.divmod(names, 2**_CELL_BITS)
+        rows["amount"], name = amount, secrets.token_hex(8)
+        transaction.add("HSET", _PENDING, name, rows.tobytes())
+        transaction.add("HSET", _SIZES, name, len(rows))
+
+    def fold(self, now: float) -> None:
+        """Move what is pending into the pages, if enough is. Any number of workers may try."""
+        with suppress(RefusedError):
+            while True:
+                last, sizes = self._redis.pipeline([("HGET", _FOLDS, "last"), ("HGETALL", _SIZES)])
+                totals = list(accumulate(map(int, sizes.values()), initial=0))
+                if len(sizes) < _DUE_BATCHES and totals[-1] < _DUE_ROWS:
+                    return
+                taken = islice(sizes.items(), int(np.searchsorted(totals, _MOST_ROWS)))
+                self._fold(dict(taken), last or b"", now)
+
+    def _fold(self, sizes: dict[bytes, bytes], last_fold: bytes, now: float) -> None:
+        transaction = Transaction(self._redis)
+        transaction.require("fold", _FOLDS, "last", last_fold)
+        transaction.add("HSET", _FOLDS, "last", secrets.token_hex(8))
+        for name, size in sizes.items():  # Redis may lose its last writes meanwhile
+            transaction.require("pending counts", _SIZES, name, size)
+        for hash in (_PENDING, _SIZES):
+            transaction.add_many(("HDEL", hash), list(sizes))
+        pending = _parse_pending(self._redis.call("HMGET", _PENDING, *sizes))
         for level in (*_LEVELS, _ALL_TIME):
-            # Each level's sums feed the next, so the later ones have little to sort.
-            time, cell, amount = _sum_by(time // level.step * level.step, cell, amount)
-            live = np.searchsorted(time, now - level.kept - _GRACE) if level.kept else 0
-            if live < len(time):
-                _add_runs(transaction, level, time[live:] // level.step, cell[live:], amount[live:])
+            kept = level.keeps(pending.time, now)
+            new = Counts(*(column[kept] for column in pending))
+            pages = distinct(level.pages_of(new))
+            old = level.parse(pages, self._redis.pipeline(level.requests(pages)))
+            level.write(transaction, Counts.join([old, new]))
+        transaction.commit()
 
     def _read(self, brand_ids: Sequence[int], columns: list[list[_Run]]) -> Ints:
-        page_of, place = np.divmod(np.asarray(brand_ids, np.int64), _PAGE_BRANDS)
-        pages, page_row = np.unique(page_of, return_inverse=True)
-        counts = np.zeros((len(columns), len(place), 4), np.int64)
-        buckets: dict[Level, set[int]] = {}
-        for runs in columns if len(place) else ():
+        brands, brand_row = np.unique(np.asarray(brand_ids, np.int64), return_inverse=True)
+        wanted: dict[Level, set[int]] = {}
+        for runs in columns if len(brands) else ():
             for level, first, end, _ in runs:
-                buckets.setdefault(level, set()).update(range(first, end))
-        wanted = {level: sorted(numbers) for level, numbers in buckets.items()}
-        page_numbers = pages.tolist()
-        # One atomic read, so that a batch is seen whole or not at all.
-        replies = self._redis.pipeline(
-            (
-                ("MGET", *[level.key(bucket, page) for bucket in numbers for page in page_numbers])
-                for level, numbers in wanted.items()
-            ),
-            atomic=True,
-        )
-        for (level, numbers), values in zip(wanted.items(), replies, strict=True):
-            size = (int(place.max()) + 1) * 4 * level.bits // 8
-            # NumPy cuts or pads each page to the size.
-            table = np.array([value or b"" for value in values], f"S{size}")
-            table = table.view(f">i{level.bits // 8}").reshape(len(numbers), len(pages), -1, 4)
-            table = table[:, page_row, place]
-            row = {bucket: row for row, bucket in enumerate(numbers)}
+                wanted.setdefault(level, set()).update(range(first, end))
+        buckets = {level: np.array(sorted(numbers)) for level, numbers in wanted.items()}
+        counts = np.zeros((len(columns), len(brands), 4), np.int64)
+        for level, found in self._fetch(buckets, distinct(brands // PAGE_BRANDS)):
+            table = _tabulate(found, buckets[level] * level.step, level.step, brands)
+            row = {bucket: row for row, bucket in enumerate(buckets[level].tolist())}
             for column, runs in zip(counts, columns, strict=True):
                 for _, first, end, sign in (run for run in runs if run.level is level):
                     column += sign * table[row[first] : row[first] + end - first].sum(axis=0)
-        return counts.swapaxes(0, 1)
+        return counts.swapaxes(0, 1)[brand_row]
+
+    def _fetch(self, buckets: dict[Level, Ints], brands: Ints) -> Iterator[tuple[Level, Counts]]:
+        """The counts of those pages and all that are pending, as they stood at one moment."""
+        pages = {
+            level: np.sort(level.pages(numbers[:, None], brands), axis=None)
+            for level, numbers in buckets.items()
+        }
+        requests = {level: level.requests(pages[level]) for level in pages}
+        commands = [("HVALS", _PENDING), *(each for some in requests.values() for each in some)]
+        replies = iter(self._redis.pipeline(commands, atomic=True))
+        pending = _parse_pending(next(replies))
+        for level, some in requests.items():
+            folded = level.parse(pages[level], list(islice(replies, len(some))))
+            yield level, Counts.join([folded, pending])
+
+
+def _parse_pending(values: Sequence[bytes | None]) -> Counts:
+    rows = np.frombuffer(b"".join(filter(None, values)), _PENDING_ROW)
+    return Counts(*(rows[name].astype(np.int64) for name in Counts._fields))
+
+
+def _tabulate(counts: Counts, starts: Ints, step: int, brands: Ints) -> Ints:
+    """By bucket, brand and sentiment. Counts outside those buckets and brands are left out."""
+    column_of = np.full(brands[-1] + 2, -1)
+    column_of[brands] = np.arange(len(brands))
+    column = column_of.take(counts.cell >> 2, mode="clip")
+    row = starts.searchsorted(counts.time, side="right") - 1
+    inside = (column >= 0) & (row >= 0) & (counts.time < starts[row] + step)
+    table = np.zeros((len(starts), len(brands), 4), np.int64)
+    place = (row * len(brands) + column) * 4 + (counts.cell & 3)
+    np.add.at(table.reshape(-1), place[inside], counts.amount[inside])
+    return table
 
 
 def _cover(start: int, end: int) -> Iterator[_Run]:
@@ -170,25 +215,3 @@ def _most_of_a_day(first: int, end: int) -> Iterator[_Run]:
     for since, until in ((day * in_a_day, first), (end, (day + 1) * in_a_day)):
         if since < until:
             yield _Run(_QUARTER_HOURS, since, until, -1)
-
-
-def _sum_by(time: Ints, cell: Ints, amount: Ints) -> tuple[Ints, Ints, Ints]:
-    """Equal times and cells added up, in order."""
-    both, group = np.unique(time << 24 | cell, return_inverse=True)
-    return both >> 24, both & 0xFFFFFF, np.bincount(group, amount).astype(np.int64)
-
-
-def _add_runs(
-    transaction: Transaction, level: Level, bucket: Ints, cell: Ints, amount: Ints
-) -> None:
-    """Counters that lie close together in a page are added as one run, gaps included."""
-    page, place = np.divmod(cell, _PAGE_CELLS)
-    starts_run = np.diff((bucket << 20 | page) << 10 | place, prepend=-(2**10)) > _LONGEST_GAP
-    first, run = np.flatnonzero(starts_run), np.cumsum(starts_run) - 1
-    length = place[np.append(first[1:], len(place)) - 1] - place[first] + 1
-    amounts = np.zeros(length.sum(), np.int64)
-    amounts[(np.cumsum(length) - length - place[first])[run] + place] = amount
-    bucket = bucket[first]
-    expiry = (bucket + 1) * level.step + level.kept + _GRACE if level.kept else 0 * bucket
-    keys = list(map(level.key, bucket.tolist(), page[first].tolist()))
-    transaction.increase(level.bits // 8, keys, place[first], length, expiry, amounts)

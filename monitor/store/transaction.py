@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from monitor.compiled import Bytes, Hashes, Ints
@@ -40,11 +39,10 @@ class Transaction:
         self._redis = redis
         self._guards: list[tuple[str, bytes]] = []
         self._rows: dict[str, bytes] = {}
-        self._increases: list[Argument] = []
         self._commands: list[bytes] = []
 
     def require(
-        self, name: str, hash: str, field: str, value: Argument, *, default: str = ""
+        self, name: str, hash: str, field: Argument, value: Argument, *, default: str = ""
     ) -> None:
         """Guard on a hash's field, which reads as `default` when it is missing."""
         self._guards.append((name, pack(hash, field, value, default)))
@@ -69,20 +67,6 @@ class Transaction:
         """Add rows to a book of the ledger, which the commit's lookup must name."""
         self._rows[book] = self._rows.get(book, b"") + rows
 
-    def increase(
-        self, width: int, keys: list[str], place: Ints, length: Ints, expiry: Ints, amounts: Ints
-    ) -> None:
-        """Add `amounts` to runs of big-endian counters, each `width` bytes, within strings.
-
-        A run has a key, a first counter, a length, and when its key expires (0 for never).
-        """
-        # As strings, because Redis is slow to print Lua's numbers.
-        ends = (
-            list(map(str, each.tolist())) for each in (place * width, (place + length) * width - 1)
-        )
-        runs = msgspec.msgpack.encode((keys, *ends, expiry.tolist()))
-        self._increases += width, runs, amounts.astype(f">i{width}").tobytes()
-
     def add_keys(self, command: Sequence[Argument], keys: Hashes) -> None:
         """`add_many`, with posts' keys as the arguments."""
         data, start = np.ascontiguousarray(keys, "<u8").view(np.uint8), np.arange(len(keys)) * 8
@@ -95,11 +79,11 @@ class Transaction:
         Raises RefusedError when a guard fails.
         """
         keys = lookup.keys.astype("<u8").tobytes()
-        arguments: list[Argument] = [len(self._guards), len(self._increases) // 3, keys]
+        arguments: list[Argument] = [len(self._guards), keys]
         arguments += [guard for _, guard in self._guards]
         for book, seen in lookup.seen.items():
             arguments += *seen, self._rows.get(book, b"")
-        arguments += *self._increases, *self._commands
+        arguments += self._commands
         outcome = self._redis.script("commit", list(lookup.seen), arguments)
         if isinstance(outcome, int):
             raise RefusedError(self._guards[outcome - 1][0])

@@ -1,7 +1,7 @@
 #!lua
 -- Run a transaction's commands if all that its author assumed still holds, else change nothing.
 -- Every check comes before the first write, because a script that fails keeps what it wrote.
-local guard_count, increase_count, looked_up, at = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3], 4
+local guard_count, looked_up, at = tonumber(ARGV[1]), ARGV[2], 3
 
 for i = 1, guard_count do
   local hash, field, expected, default = cmsgpack.unpack(ARGV[at])
@@ -73,34 +73,6 @@ for i, book in ipairs(KEYS) do
       redis.call('HSET', book, page, new:sub(from, from + PAGE_BYTES - 1))
       page = page + 1
     end
-  end
-  at = at + 3
-end
-
--- Reading a run of counters, adding and writing it back is several times faster than BITFIELD.
-for _ = 1, increase_count do
-  local width, amounts, from = tonumber(ARGV[at]), ARGV[at + 2], 1
-  local keys, starts, lasts, expiries = unpack((cmsgpack.unpack(ARGV[at + 1])))
-  local layouts = {}
-  for run, key in ipairs(keys) do
-    local size = lasts[run] - starts[run] + 1
-    local old = redis.call('GETRANGE', key, starts[run], lasts[run])
-    local new = amounts:sub(from, from + size - 1)
-    if old ~= '' then
-      local length = #old / width
-      layouts[length] = layouts[length] or '>' .. ('i' .. width):rep(length)
-      local sums = {struct.unpack(layouts[length], old)}
-      local more = {struct.unpack(layouts[length], new)}
-      for i = 1, length do
-        sums[i] = sums[i] + more[i]
-      end
-      new = struct.pack(layouts[length], unpack(sums)) .. new:sub(#old + 1)
-    end
-    redis.call('SETRANGE', key, starts[run], new)
-    if old == '' and expiries[run] > 0 then
-      redis.call('EXPIREAT', key, expiries[run])
-    end
-    from = from + size
   end
   at = at + 3
 end

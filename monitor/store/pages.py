@@ -1,0 +1,106 @@
+"""How counts lie in Redis.
+
+A bucket of time has a page for each 32 brands, which lists the counts that are not zero. The pages
+of 128 neighbouring buckets are the fields of one hash, so one command reads or writes them all.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.compiled import Ints
+from monitor.framing import cut
+from monitor.grouping import distinct, run_starts, sum_by
+from monitor.store.connection import key
+from monitor.store.transaction import Transaction
+
+PAGE_BRANDS = 32
+_GRACE = 600  # seconds that a bucket outlives its use, for clocks that disagree
+
+# One number names a page. From its highest bits down: the hash, the brands, the bucket in the hash.
+# With a place in the page below those, it names one count.
+_BUCKET_BITS, _BRANDS_BITS, _PLACE_BITS = 7, 17, 7
+_FIELD_BITS = _BRANDS_BITS + _BUCKET_BITS
+
+Reply = Sequence[bytes | None]
+
+
+class Counts(NamedTuple):
+    time: Ints  # seconds
+    cell: Ints
+    amount: Ints
+
+    @classmethod
+    def join(cls, parts: Sequence["Counts"]) -> "Counts":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Level(NamedTuple):
+    """Buckets of one size."""
+
+    step: int  # seconds
+    kept: int | None  # seconds; None is for good
+    bits: int  # of a count
+
+    def keeps(self, time: Ints, now: float) -> Ints:
+        """Which of the times lie in buckets that are still kept."""
+        oldest = now - self.kept - _GRACE if self.kept else 0
+        return np.flatnonzero(time // self.step * self.step >= oldest)
+
+    def pages(self, bucket: Ints, brands: Ints) -> Ints:
+        """`brands` is a brand's id divided by PAGE_BRANDS."""
+        hash, within = np.divmod(bucket, 2**_BUCKET_BITS)
+        return hash << _FIELD_BITS | brands << _BUCKET_BITS | within
+
+    def pages_of(self, counts: Counts) -> Ints:
+        return self.pages(counts.time // self.step, counts.cell >> _PLACE_BITS)
+
+    def requests(self, pages: Ints) -> list[tuple[object, ...]]:
+        """The commands that read those pages, which are in order."""
+        fields = (pages % 2**_FIELD_BITS).tolist()
+        return [("HMGET", self._key(hash), *fields[span]) for hash, span in _hashes(pages)]
+
+    def parse(self, pages: Ints, replies: Sequence[Reply]) -> Counts:
+        values = [value or b"" for value in chain.from_iterable(replies)]
+        rows = np.frombuffer(b"".join(values), self._row)
+        sizes = np.fromiter(map(len, values), np.int64, len(values)) // rows.itemsize
+        bucket = pages >> _FIELD_BITS << _BUCKET_BITS | pages % 2**_BUCKET_BITS
+        first_cell = pages % 2**_FIELD_BITS >> _BUCKET_BITS << _PLACE_BITS
+        time, cell = np.repeat(bucket * self.step, sizes), np.repeat(first_cell, sizes)
+        return Counts(time, cell + rows["place"], rows["amount"].astype(np.int64))
+
+    def write(self, transaction: Transaction, counts: Counts) -> None:
+        """Replace every page that the counts touch by their sums."""
+        place = counts.cell % 2**_PLACE_BITS
+        names, amount = sum_by(self.pages_of(counts) << _PLACE_BITS | place, counts.amount)
+        pages = distinct(names >> _PLACE_BITS)
+        names, amount = names[amount != 0], amount[amount != 0]
+        rows = np.empty(len(names), self._row)
+        rows["place"], rows["amount"] = names % 2**_PLACE_BITS, amount
+        edges = np.append(names.searchsorted(pages << _PLACE_BITS), len(names)) * rows.itemsize
+        pairs = [b""] * (2 * len(pages))
+        pairs[::2] = [b"%d" % field for field in (pages % 2**_FIELD_BITS).tolist()]
+        pairs[1::2] = cut(rows.view(np.uint8), edges[:-1], edges[1:])
+        hashes = list(_hashes(pages))
+        transaction.add_each(
+            [(("HSET", self._key(hash)), pairs[2 * at.start : 2 * at.stop]) for hash, at in hashes]
+        )
+        for hash, _ in hashes if self.kept else ():
+            end = (hash + 1) * 2**_BUCKET_BITS * self.step
+            transaction.add("EXPIREAT", self._key(hash), end + (self.kept or 0) + _GRACE)
+
+    @property
+    def _row(self) -> np.dtype[np.void]:
+        return np.dtype([("place", "u1"), ("amount", f"<i{self.bits // 8}")])
+
+    def _key(self, hash: int) -> str:
+        return key("counts", self.step, hash)
+
+
+def _hashes(pages: Ints) -> Iterator[tuple[int, slice]]:
+    """Each hash, and which of the pages lie in it."""
+    first = run_starts(hashes := pages >> _FIELD_BITS)
+    spans = (slice(*span) for span in pairwise([*first.tolist(), len(pages)]))
+    return zip(hashes[first].tolist(), spans, strict=True)
