@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from zlib import crc32
 
 from kafka import KafkaAdminClient, KafkaProducer, errors
 
 from monitor.config.servers import Kafka
 from monitor.log.contract import Consumer, Message, StoredPositions, Topic
 from monitor.log.kafka_client import client_options, reaching
+from monitor.log.kafka_produce import produce
 
 # kafka-python's producer has no memory cap of its own.
 _IN_FLIGHT = 20_000
@@ -90,18 +90,7 @@ class KafkaLog:
                 metrics_enabled=False,
                 allow_auto_create_topics=False,
                 compression_type="lz4",
-                batch_size=256 * 1024,
-                linger_ms=100,
                 delivery_timeout_ms=60_000,
                 max_block_ms=15_000,
             )
-        # CRC-32, as librdkafka partitions: kafka-python's own hash is a third of a send's cost.
-        send, partitions = self._producer.send, len(self._producer.partitions_for(topic))
-        sent = [
-            send(topic, value, key, partition=crc32(key) % partitions if key else None)
-            for key, value in messages
-        ]
-        self._producer.flush(timeout=70)
-        for future in sent:
-            if not future.succeeded():
-                future.get(timeout=1)
+        produce(self._producer, topic, messages)

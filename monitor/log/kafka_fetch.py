@@ -1,4 +1,4 @@
-"""The one place that leans on kafka-python's private parts.
+"""Fetching whole buffers, which leans on kafka-python's private parts.
 
 The library spends 6 µs or more building an object for each record. We leave it the connections,
 the group and the fetches, and replace only that loop, so `poll()` gives one `Fetched` a partition.

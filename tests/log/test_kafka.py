@@ -1,5 +1,6 @@
 """Our consumer against a real broker, with kafka-python's own `poll()` as the reference."""
 
+import random
 from contextlib import closing
 
 import confluent_kafka
@@ -8,7 +9,7 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import ConfigResource
 
 from monitor.config.servers import Kafka
-from monitor.errors import UnavailableError
+from monitor.errors import MonitorError, UnavailableError
 from monitor.log.kafka import KafkaLog
 from tests.servers.kafka_broker import PASSWORD, USER
 from tests.servers.processes import wait_for
@@ -55,6 +56,49 @@ def assert_same_as_stock(config, position=0):
     assert read == [record for record in expected if record[2] is not None]
     assert sum(tombstones) == len(expected) - len(read)
     return read
+
+
+def test_what_we_publish_reads_back_in_another_client_and_lies_where_it_would_put_it(kafka):
+    config, rng = Kafka(**kafka.section(partitions=3)), random.Random(0)
+    sizes = [0, 1, 62, 63, 64, 65, 8191, 8192, 300_000, *rng.choices(range(300), k=25_000)]
+    sent = [(b"%d" % number, rng.randbytes(size)) for number, size in enumerate(sizes)]
+    sent += [(b"tombstone", None), (None, b"no key"), (b"k" * 200, b"long key")]
+    with closing(KafkaLog(config)) as log:
+        log.publish("posts", sent)
+    other = producer(config)
+    for key, _ in sent[:50]:
+        other.produce(config.topic, b"from librdkafka", key)
+    other.flush()
+
+    settings = {"bootstrap.servers": kafka.address, "group.id": "none", "check.crcs": True}
+    with closing(confluent_kafka.Consumer(settings)) as consumer:
+        consumer.assign([confluent_kafka.TopicPartition(config.topic, n, 0) for n in range(3)])
+        read = []
+        wait_for(lambda: read.extend(consumer.consume(10_000, 0.1)) or len(read) >= len(sent) + 50)
+    ours = [each for each in read if each.value() != b"from librdkafka"]
+    for number in range(3):
+        there = [(each.key(), each.value()) for each in ours if each.partition() == number]
+        members = set(there)
+        assert there == [message for message in sent if message in members]
+    assert len(ours) == len({(each.key(), each.partition()) for each in read}) == len(sent)
+
+
+def test_a_batch_over_the_topics_limit_is_refused_with_the_reason(kafka, config):
+    limit = ConfigResource("TOPIC", config.topic, {"max.message.bytes": "2000"})
+    with kafka.admin() as admin:
+        admin.alter_configs([limit])
+    messages = [(b"k", random.Random(number).randbytes(1000)) for number in range(10)]
+
+    def refused():
+        try:
+            log.publish("posts", messages)
+        except MonitorError as error:
+            return str(error)
+
+    with closing(KafkaLog(config)) as log:
+        assert "refused us: [Error 10] MessageSizeTooLargeError" in wait_for(refused)
+        log.publish("posts", [(b"k", b"small")])
+    assert stock(config)[0][-1][2] == b"small"
 
 
 def test_every_codec_with_headers_and_tombstones_from_mid_batch(config):

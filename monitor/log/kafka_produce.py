@@ -1,0 +1,89 @@
+"""Publishing whole record batches, which leans on kafka-python's private parts.
+
+The library's `send()` spends 25 µs on a record. We write the records ourselves and put the batch in
+its queue, which leaves it compression, sequence numbers, leaders and retries.
+"""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from zlib import crc32
+
+from kafka import KafkaProducer, TopicPartition, errors
+from kafka.producer.future import FutureProduceResult
+from kafka.producer.producer_batch import ProducerBatch
+from kafka.record.memory_records import MemoryRecordsBuilder
+from kafka.record.util import encode_varint
+
+from monitor.log.contract import Message
+
+_BATCH_BYTES = 256 * 1024
+_KEYLESS_TOGETHER = 1000
+
+
+def produce(producer: KafkaProducer, topic: str, messages: Sequence[Message]) -> None:
+    """Returns once every message is acknowledged."""
+    # It would retry a refused batch in halves, whose outcomes we could not follow.
+    producer._sender._can_split = lambda *_: False
+    partitions = _by_partition(messages, len(producer.partitions_for(topic)))
+    outcomes = [
+        _enqueue(producer, TopicPartition(topic, number), records)
+        for number, some in partitions.items()
+        for records in _batches(some)
+    ]
+    producer.flush(timeout=producer.config["delivery_timeout_ms"] / 1000 + 10)
+    for outcome in outcomes:
+        if not outcome.succeeded():
+            raise outcome.exception or errors.KafkaTimeoutError()
+        if error_of_record := outcome.value[2]:
+            raise error_of_record(0)
+
+
+def _by_partition(messages: Sequence[Message], count: int) -> dict[int, list[Message]]:
+    """By CRC-32 of the key, as librdkafka does."""
+    partitions = defaultdict(list)
+    for turn, message in enumerate(messages, random.randrange(count) * _KEYLESS_TOGETHER):
+        key = message[0]
+        partitions[(crc32(key) if key else turn // _KEYLESS_TOGETHER) % count].append(message)
+    return partitions
+
+
+def _batches(messages: list[Message]) -> Iterator[list[bytes]]:
+    """Records in format 2, with their batch's timestamp and no headers."""
+    records: list[bytes] = []
+    size, null = 0, _varint(-1)
+    for key, value in messages:
+        key = null if key is None else _varint(len(key)) + key
+        value = null if value is None else _varint(len(value)) + value
+        if records and size + len(key) + len(value) > _BATCH_BYTES:
+            yield records
+            records, size = [], 0
+        body = b"\0\0%b%b%b\0" % (_varint(len(records)), key, value)
+        records.append(_varint(len(body)) + body)
+        size += len(body)
+    yield records
+
+
+@lru_cache(2**14)
+def _varint(number: int) -> bytes:
+    encoded = bytearray()
+    encode_varint(number, encoded.append)
+    return bytes(encoded)
+
+
+def _enqueue(
+    producer: KafkaProducer, partition: TopicPartition, records: list[bytes]
+) -> FutureProduceResult:
+    queue = producer._accumulator
+    memory = MemoryRecordsBuilder(2, queue.config["compression_attrs"], 0, offset=len(records))
+    builder = memory._builder
+    builder._buffer += b"".join(records)
+    builder._num_records, builder._last_offset = len(records), len(records) - 1
+    builder._first_timestamp = builder._max_timestamp = int(time.time() * 1000)
+    batch = ProducerBatch(partition, memory)
+    with queue._tp_lock(partition):
+        queue._incomplete.add(batch)
+        queue._batches[partition].append(batch)
+    return batch.produce_future
