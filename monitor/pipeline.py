@@ -47,7 +47,7 @@ class _Scored:
 
 
 class Pipeline:
-    """Holds nothing that the store does not: any number may run, and any may die."""
+    """Needs nothing that the store does not hold: any number may run, and any may die."""
 
     def __init__(self, store: Store, decoder: Decoder, model: Model) -> None:
         self.decoder, self.model = decoder, model

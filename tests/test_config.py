@@ -59,3 +59,13 @@ def test_paths_start_from_the_files_folder_and_a_byte_order_mark_is_fine(load, t
         tmp_path / "monitor-data",
         tmp_path / "my.model",
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [("a = " + "[" * 100_000, "nested"), ("#" * 16_000_001, "too long")],
+    ids=len,
+)
+def test_a_file_that_cannot_be_a_config_is_refused(load, text, reason):
+    with pytest.raises(InputError, match=reason):
+        load(text)

@@ -17,6 +17,7 @@ from monitor.config.servers import Kafka, Limits, Redis
 from monitor.config.web import Web
 from monitor.errors import InputError
 
+_MAX_CHARACTERS = 16_000_000
 _PREFIX = "MONITOR_"
 _PATH_KEYS = (
     ("model", "path"),
@@ -72,7 +73,15 @@ def load_config(path: Path | None = None) -> Config:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MAX_CHARACTERS + 1)
+        if len(text) > _MAX_CHARACTERS:
+            raise InputError(
+                f"{path} is too long for a config: over {_MAX_CHARACTERS:,} characters"
+            )
+        values = tomllib.loads(text)
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply for a config") from None
     except OSError as error:
         raise InputError(f"cannot read the config {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -107,7 +116,7 @@ def _parse_variable(value: str) -> Any:
     """A list is written in JSON; anything else stays a string for its field to convert."""
     try:
         return json.loads(value) if value.startswith("[") else value
-    except ValueError:
+    except (ValueError, RecursionError):
         return value
 
 

@@ -21,7 +21,7 @@ def cell_of(brand_id: Ints, sentiment: NDArray[np.integer]) -> Ints:
 
 
 class Entries(NamedTuple):
-    """Columns with a place for each post. `cell` holds all their mentions in order, `mentions` for each."""
+    """An entry a post. `cell` holds all their mentions in order, `mentions` for each."""
 
     key: Hashes
     version: Ints

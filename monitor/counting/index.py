@@ -18,7 +18,8 @@ PAGE_ROWS = 81  # just under 2 KB, one of the sizes that Redis allocates
 # A table serves a fixed range of pages, so it never grows and is dropped whole. It is buckets of
 # one cache line each. A slot has some bits of a key, then a page's number in the range, from 1.
 _TABLE_PAGES, _BUCKETS, _BUCKET_SLOTS, _PAGE_BITS = 18_750, 2**17, 16, 15
-_PAGE_MASK = 2**_PAGE_BITS - 1
+_PAGE_MASK: int = 2**_PAGE_BITS - 1
+_TAG_MASK = 0xFFFFFFFF ^ _PAGE_MASK
 _PAGES_AT_ONCE = 2000
 
 Slots = NDArray[np.uint32]
@@ -102,7 +103,7 @@ def find_known(keys: Hashes, *, counted: Index, markers: Index) -> Known:
 def _latest_entries(found: _Found, places: int) -> tuple[Ints, Rows]:
     """An entry whose first row is gone is gone whole."""
     order = np.lexsort((found.position, found.place))
-    place, position, rows = (column[order] for column in found)
+    place, position, rows = found.place[order], found.position[order], found.rows[order]
     starts, start = rows["starts"], np.full(places, -1)
     np.maximum.at(start, place[starts], position[starts])
     latest = (position >= start[place]) & (start[place] >= 0)
@@ -116,7 +117,7 @@ def _new_table() -> Slots:
 
 @inline
 def _tag(key: int) -> int:
-    return key >> 32 & 0xFFFFFFFF & ~_PAGE_MASK
+    return key >> 32 & _TAG_MASK
 
 
 @inline

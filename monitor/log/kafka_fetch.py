@@ -20,12 +20,12 @@ def fetch_whole_buffers(consumer: KafkaConsumer) -> None:
     KafkaTCPTransport._sock_recv = _receive
 
 
-def _receive(transport: KafkaTCPTransport) -> tuple[bytes, Exception | None]:
-    """For plain connections. The library calls again while the socket has more."""
+def _receive(transport: KafkaTCPTransport) -> tuple[bytes | memoryview, Exception | None]:
+    """For plain connections. The library copies the result at once, and calls again for more."""
     # A large recv() would allocate and shrink a block each time, which fragments the heap.
     space = vars(transport).get("_space") or vars(transport).setdefault("_space", bytearray(2**20))
     try:
-        data = bytes(memoryview(space)[: transport._sock.recv_into(space)])
+        data = memoryview(space)[: transport._sock.recv_into(space)]
     except (BlockingIOError, InterruptedError):
         return b"", None
     except OSError as error:

@@ -20,6 +20,7 @@ from monitor.store.pages import PAGE_BRANDS, Counts, Level
 from monitor.store.transaction import RefusedError, Transaction
 
 WINDOWS = {"1m": 60, "5m": 300, "1h": 3600, "24h": 86400}
+ALL_BRANDS = 0  # in place of a brand's id: the sum over every brand that there ever was
 
 _EXTENT, _PENDING = key("counts", "extent"), key("counts", "pending")
 _SIZES, _FOLDS = key("counts", "pending", "sizes"), key("counts", "folds")
@@ -76,11 +77,11 @@ class Counters:
     ) -> Ints:
         """A column for each span [since, until). Both ends move back to where `snap` puts them."""
         first, last = self.extent() or (0, -1)
-        first, last = first // 86400 * 86400, (last // 86400 + 1) * 86400
+        first_day, last_day = first // 86400 * 86400, (last // 86400 + 1) * 86400
         columns = []
         for since, until in spans:
-            start, end = max(snap(since, now), first), min(snap(until, now), last)
-            whole = first < last and (start, end) == (first, last)
+            start, end = max(snap(since, now), first_day), min(snap(until, now), last_day)
+            whole = start <= first <= last < end
             columns.append(_EVERYTHING if whole else list(_cover(start, end)))
         return self._read(brand_ids, columns)
 
@@ -109,6 +110,8 @@ class Counters:
         for level in reversed(_LEVELS[:2]):
             step[level.keeps(time, now)] = level.step
         names, amount = sum_by(time // step * step << _CELL_BITS | cell, amount)
+        in_all = sum_by(names >> _CELL_BITS << _CELL_BITS | ALL_BRANDS * 4 + names % 4, amount)
+        names, amount = map(np.append, (names, amount), in_all)
         rows = np.empty(len(names), _PENDING_ROW)
         rows["time"], rows["cell"] = np.divmod(names, 2**_CELL_BITS)
         rows["amount"], name = amount, secrets.token_hex(8)

@@ -14,7 +14,7 @@ port {port}
 requirepass {password}
 appendonly yes
 appendfsync {fsync}
-# Rewriting the file walks the whole ledger, so it is done less often than by default.
+# Rewriting the file walks every kept text, so it is done less often than by default.
 auto-aof-rewrite-percentage 300
 auto-aof-rewrite-min-size 256mb
 save ""

@@ -52,7 +52,8 @@ class Level(NamedTuple):
     def pages(self, bucket: Ints, brands: Ints) -> Ints:
         """`brands` is a brand's id divided by PAGE_BRANDS."""
         hash, within = np.divmod(bucket, 2**_BUCKET_BITS)
-        return hash << _FIELD_BITS | brands << _BUCKET_BITS | within
+        pages: Ints = hash << _FIELD_BITS | brands << _BUCKET_BITS | within
+        return pages
 
     def pages_of(self, counts: Counts) -> Ints:
         return self.pages(counts.time // self.step, counts.cell >> _PLACE_BITS)

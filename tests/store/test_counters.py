@@ -3,7 +3,7 @@ import time
 import numpy as np
 import pytest
 
-from monitor.store.counters import Counters, snap
+from monitor.store.counters import ALL_BRANDS, Counters, snap
 
 DAY = 86_400
 
@@ -30,12 +30,14 @@ def test_any_span_equals_a_recount_of_its_mentions(store, batches):
     bounds = now - rng.uniform(-0.1, 1.1, (600, 2)) * rng.choice(
         [7200, 2 * DAY, 10 * DAY], (600, 2)
     )
-    spans = [(0, now + 2 * DAY), *bounds.tolist()]
-    asked = [70, 1, 32, 5, 1]
+    spans = [(0, now + 2 * DAY), (times.min(), times.max()), (times.min(), now + 5)]
+    spans += bounds.tolist()
+    asked = [70, 1, 32, 5, 1, ALL_BRANDS]
     counts = store.counters.between(asked, spans, now)
     for column, (since, until) in enumerate(spans):
         inside = (snap(since, now) <= times) & (times < snap(until, now))
         recount = np.bincount(cells[inside], minlength=71 * 4).reshape(-1, 4)
+        recount[ALL_BRANDS] = recount.sum(axis=0)
         assert counts[:, column].tolist() == recount[asked].tolist()
 
 
