@@ -1,9 +1,9 @@
 """Batches as columns, which is what compiled code reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import MAXYEAR, MINYEAR, timedelta
-from typing import NamedTuple, cast, overload
+from datetime import MAXYEAR, MINYEAR, datetime
+from typing import Any, NamedTuple, cast
 
 import msgspec
 import numpy as np
@@ -83,9 +83,21 @@ class Posts:
         )
 
     @property
-    def items(self) -> Sequence[Post]:
-        """The posts as objects. Each is made when asked for, so a loop beats indexing."""
-        return _Items(self)
+    def items(self) -> list[Post]:
+        """The posts as objects, made anew each time."""
+        return list(map(Post, *self.fields()))
+
+    def fields(self) -> list[list[Any]]:
+        """For each field of Post, in order, every post's value."""
+        columns = (self.text, self.id, self.source, self.author, self.lang, self.url)
+        text, id, source, author, lang, url = map(_strings_or_none, columns)
+        if self.id_number.max(initial=-1) >= 0:
+            id = [n if n >= 0 else s for n, s in zip(self.id_number.tolist(), id, strict=True)]
+        deleted = self.version == DELETED
+        edited_at = np.where(deleted | (self.version == ORIGINAL), NO_TIME, self.version)
+        times = _datetimes(self.created_at), _datetimes(edited_at)
+        flags = [flag or None for flag in deleted.tolist()]
+        return [text, id, source, author, lang, url, *times, flags]
 
     def take(self, rows: Ints | Flags) -> "Posts":
         columns = (self.text, self.id, self.source, self.author, self.lang, self.url)
@@ -97,45 +109,15 @@ class Posts:
         return len(self.version)
 
 
-class _Items(Sequence[Post]):
-    def __init__(self, posts: Posts) -> None:
-        self._strings = (posts.text, posts.id, posts.source, posts.author, posts.lang, posts.url)
-        self._numbers = (posts.id_number, posts.created_at, posts.version)
-
-    def __len__(self) -> int:
-        return len(self._numbers[0])
-
-    def __iter__(self) -> Iterator[Post]:
-        strings = (column.strings() for column in self._strings)
-        return map(_post, *strings, *(column.tolist() for column in self._numbers))
-
-    @overload
-    def __getitem__(self, row: int) -> Post: ...
-    @overload
-    def __getitem__(self, row: slice) -> list[Post]: ...
-    def __getitem__(self, row: int | slice) -> Post | list[Post]:
-        if isinstance(row, slice):
-            return list(self)[row]
-        text, id, source, author, lang, url = [column.string(row) for column in self._strings]
-        number, created_at, version = [column.item(row) for column in self._numbers]
-        return _post(text, id, source, author, lang, url, number, created_at, version)
+def _strings_or_none(texts: Texts) -> list[Any]:
+    if (texts.start == texts.end).all():
+        return [None] * len(texts.start)
+    return [string or None for string in texts.strings()]
 
 
-def _post(
-    text: str, id: str, source: str, author: str, lang: str, url: str,
-    id_number: int, created_at: int, version: int,
-) -> Post:  # fmt: skip
-    return Post(
-        text or None,
-        id_number if id_number >= 0 else id or None,
-        source or None,
-        author or None,
-        lang or None,
-        url or None,
-        None if created_at == NO_TIME else EPOCH + timedelta(0, 0, created_at),
-        None if version in (ORIGINAL, DELETED) else EPOCH + timedelta(0, 0, version),
-        version == DELETED or None,
-    )
+def _datetimes(times: Ints) -> list[datetime | None]:
+    spans = times.astype("timedelta64[us]").tolist()  # NO_TIME is NumPy's NaT, which gives None
+    return [None if span is None else EPOCH + span for span in spans]
 
 
 def version_of(edited_at: Ints, deleted: Flags) -> Ints:

@@ -73,7 +73,7 @@ def test_unknown_fields_are_ignored_even_if_a_platform_has_them(extra):
     for message, _ in CASES.values():
         decoder.decode([s.dumps(message)] * 2)
         decoded = decoder.decode([s.dumps({"id": "p1", "text": "ours"} | extra)])
-        assert list(decoded.posts.items) == [Post("ours", "p1")]
+        assert decoded.posts.items == [Post("ours", "p1")]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_a_bad_message_is_rejected_and_its_neighbours_are_not(message, reason):
     assert list(decoded.rejected) == [1]
     assert reason in decoded.rejected[1]
     assert decoded.message.tolist() == [0, 2]
-    assert list(decoded.posts.items) == [Post("fine")] * 2
+    assert decoded.posts.items == [Post("fine")] * 2
 
 
 def test_a_mapping_reads_the_users_json_and_leaves_other_formats_alone():

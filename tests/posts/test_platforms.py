@@ -162,7 +162,7 @@ CASES = {
 @pytest.mark.parametrize(("message", "posts"), CASES.values(), ids=CASES)
 def test_a_platforms_message_gives_its_posts(message, posts):
     decoded = Decoder().decode([s.dumps(message)])
-    assert (list(decoded.posts.items), decoded.rejected) == (posts, {})
+    assert (decoded.posts.items, decoded.rejected) == (posts, {})
     assert decoded.skipped == (not posts)
 
 
@@ -172,7 +172,7 @@ def test_a_mixed_topic_reads_the_same_whatever_came_before():
     for value in values:
         decoder.decode([value] * 3)
         decoded = decoder.decode(values)
-        assert list(decoded.posts.items) == [post for _, posts in CASES.values() for post in posts]
+        assert decoded.posts.items == [post for _, posts in CASES.values() for post in posts]
         assert decoded.message.tolist() == [
             index for index, (_, posts) in enumerate(CASES.values()) for _ in posts
         ]

@@ -9,7 +9,7 @@ from monitor.errors import InputError
 from monitor.posts.batch import Posts
 from monitor.posts.files import delimited, messages, workbook
 from monitor.posts.files.blocks import Blocks, File, open_blocks
-from monitor.posts.files.columns import POST_FIELDS, Wanted
+from monitor.posts.files.columns import POST_FIELDS, ROW_FIELDS, Wanted
 from monitor.posts.files.labels import make_rows
 from monitor.posts.files.stretch import BadRow, Stretch
 from monitor.posts.files.table import read_table
@@ -64,15 +64,17 @@ def read_rows(
 
     With `by_id`, a row may name a post by its id alone, and then has no text.
     """
-    more = ("brand", "label", "labeller", "origin") if labelled else ("brand",)
+    more = ROW_FIELDS if labelled else ("brand",)
     return _read(file, Wanted(POST_FIELDS + more, options, by_id), mapping)
 
 
 def _read(file: File, wanted: Wanted, mapping: Mapping | None) -> Iterator[Batch]:
     name = str(file) if isinstance(file, str | Path) and str(file) != "-" else ""
+    by_suffix = _BY_SUFFIX.get(Path(name.lower().removesuffix(".gz")).suffix)
+    is_json = (wanted.options.format or by_suffix) == "json"
     try:
-        with open_blocks(file, wanted.options.encoding) as blocks:
-            stretches = _read_stretches(blocks, name, wanted, mapping)
+        with open_blocks(file, wanted.options.encoding, is_json=is_json) as blocks:
+            stretches = _read_stretches(blocks, by_suffix, wanted, mapping)
             if "brand" in wanted.fields:
                 stretches = make_rows(stretches, wanted)
             for s in stretches:
@@ -83,13 +85,13 @@ def _read(file: File, wanted: Wanted, mapping: Mapping | None) -> Iterator[Batch
 
 
 def _read_stretches(
-    blocks: Blocks, name: str, wanted: Wanted, mapping: Mapping | None
+    blocks: Blocks, by_suffix: Format | None, wanted: Wanted, mapping: Mapping | None
 ) -> Iterator[Stretch]:
     if blocks.is_workbook:
         return read_table(workbook.read_records(blocks.whole(), wanted), wanted)
     if not blocks.head.strip():
         return iter(())
-    match wanted.options.format or _find_format(blocks.head, name, wanted):
+    match wanted.options.format or _find_format(blocks.head, by_suffix, wanted):
         case "json":
             return messages.read_json(blocks, wanted, mapping)
         case "csv":
@@ -98,10 +100,10 @@ def _read_stretches(
             return read_table(delimited.read_lines(blocks, wanted), wanted)
 
 
-def _find_format(head: bytes, name: str, wanted: Wanted) -> Format:
+def _find_format(head: bytes, by_suffix: Format | None, wanted: Wanted) -> Format:
     if messages.starts_as_json(head):
         return "json"
-    if by_suffix := _BY_SUFFIX.get(Path(name.lower().removesuffix(".gz")).suffix):
+    if by_suffix:
         return by_suffix
     if delimited.looks_like_table(head, wanted):
         return "csv"

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import re
 import select
 import sys
 import time
@@ -22,9 +21,9 @@ MAX_ROW_BYTES = 32_000_000
 MAX_WORKBOOK_BYTES = 200_000_000
 # What Excel saves, by the language of the Windows that it runs on.
 _CODE_PAGES = ("cp1252", "cp1251", "cp932", "cp949", "gb18030")
-_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_UTF8 = ("ascii", "utf-8", "utf-8-sig")
+_UNICODE = (*_UTF8, "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _GATHER_SECONDS = 0.3
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
 class _Counted(io.RawIOBase):
@@ -61,7 +60,7 @@ class _Counted(io.RawIOBase):
 class Blocks:
     """Iterates once. A block may end anywhere, and may hold bytes that are not UTF-8."""
 
-    def __init__(self, stream: _Counted, encoding: str | None) -> None:
+    def __init__(self, stream: _Counted, encoding: str | None, is_json: bool) -> None:
         self._counted = stream
         self._stream = gzip.GzipFile(fileobj=stream) if stream.ahead[:2] == b"\x1f\x8b" else stream
         self.head = self._read()
@@ -69,10 +68,11 @@ class Blocks:
         self.guess: str | None = None
         self._decoder: codecs.IncrementalDecoder | None = None
         if not self.is_workbook:
-            self._choose_decoder(encoding)
+            codec = _codec(encoding or _detect(self.head, is_json))
+            self.guess = codec if codec in _CODE_PAGES and not encoding else None
+            if codec not in _UTF8:
+                self._decoder = codecs.getincrementaldecoder(codec)("surrogateescape")
             self.head = self._to_utf8(self.head).removeprefix(codecs.BOM_UTF8)
-            if len(_CONTROL.findall(self.head[:1000])) > 50:
-                raise InputError("this is not text; save it as CSV, .xlsx or JSON Lines")
 
     @property
     def bytes_done(self) -> int:
@@ -99,17 +99,6 @@ class Blocks:
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"the file is damaged or cut short: {error}") from None
 
-    def _choose_decoder(self, named: str | None) -> None:
-        try:
-            encoding = codecs.lookup(named or _detect(self.head)).name
-            "".encode(encoding)  # refuses codecs such as zip, which are not for text
-        except (LookupError, ValueError):
-            raise InputError(f"unknown encoding {named!r}; name one such as cp1252") from None
-        if named is None and encoding in _CODE_PAGES:
-            self.guess = encoding
-        if encoding not in ("utf-8", "utf-8-sig"):
-            self._decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
-
     def _to_utf8(self, block: bytes) -> bytes:
         if self._decoder is None:
             return block
@@ -120,17 +109,17 @@ class Blocks:
 
 
 @contextmanager
-def open_blocks(file: File, encoding: str | None) -> Iterator[Blocks]:
+def open_blocks(file: File, encoding: str | None, *, is_json: bool = False) -> Iterator[Blocks]:
     """A stream that the caller gave stays open."""
     if not isinstance(file, Path | str):
-        yield Blocks(_Counted(file, is_pipe=False), encoding)
+        yield Blocks(_Counted(file, is_pipe=False), encoding, is_json)
         return
     try:
         opened = nullcontext(sys.stdin.buffer) if str(file) == "-" else Path(file).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}") from None
     with opened as stream:
-        yield Blocks(_Counted(stream, is_pipe=not stream.seekable()), encoding)
+        yield Blocks(_Counted(stream, is_pipe=not stream.seekable()), encoding, is_json)
 
 
 def check_unfinished(rest: bytes, line: int) -> None:
@@ -139,15 +128,23 @@ def check_unfinished(rest: bytes, line: int) -> None:
         raise InputError(f"line {line}: this row or JSON object is over {MAX_ROW_BYTES:,} bytes")
 
 
-def _detect(head: bytes) -> str:
-    if re.match(rb'\s*(\[\s*)?\{\s*"', head):
-        return "utf-8"  # as JSON's standard requires
+def _codec(encoding: str) -> str:
+    try:
+        "".encode(encoding)  # also refuses codecs such as zip, which are not for text
+    except (LookupError, ValueError):
+        raise InputError(f"unknown encoding {encoding!r}; name one such as cp1252") from None
+    return codecs.lookup(encoding).name
+
+
+def _detect(head: bytes, is_json: bool) -> str:
     import chardet
 
-    found = chardet.detect(
+    encoding = chardet.detect(
         head,
         max_bytes=BLOCK_BYTES,
-        include_encodings=_UNICODE + _CODE_PAGES,
+        include_encodings=_UNICODE if is_json else _UNICODE + _CODE_PAGES,
         no_match_encoding="utf-8",
     )["encoding"]
-    return "utf-8" if found in (None, "ascii") else str(found)
+    if encoding is None:
+        raise InputError("this is not text; save it as CSV, .xlsx or JSON, or give --encoding")
+    return encoding

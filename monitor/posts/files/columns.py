@@ -13,6 +13,7 @@ from monitor.posts.post import Post
 from monitor.posts.times import Calendar, find_zone, shown
 
 POST_FIELDS = (*Post.__struct_fields__, "time_of_day")
+ROW_FIELDS = ("label", "brand", "labeller", "origin")  # what a row adds to a post
 HEADER_WITHIN = 100  # lines
 
 # Best first. Case, spaces and punctuation do not matter. A bare `name` may be a product's, and

@@ -38,7 +38,7 @@ def split_document(blocks: Iterable[bytes], line: int = 1) -> Iterator[Messages]
     rest, arrays = b"", 0
     for block in chain(blocks, [b"\n"]):
         data = rest + block
-        found = np.empty((3, len(data) // 2 + 1), np.int64)
+        found = np.empty((3, len(block) // 2 + 2), np.int64)  # `rest` begins at most one value
         array = np.frombuffer(data, np.uint8)
         count, used, breaks, arrays = _find_values(array, arrays, found)
         values = cut(array, found[0, :count], found[1, :count])

@@ -3,12 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Any, get_args
-
-from msgspec.structs import astuple
+from typing import get_args
 
 from monitor.errors import InputError
-from monitor.posts.files.columns import Wanted
+from monitor.posts.files.columns import ROW_FIELDS, Wanted
 from monitor.posts.files.stretch import Stretch, look_ahead
 from monitor.posts.post import Origin, Row
 from monitor.posts.times import shown
@@ -24,29 +22,30 @@ _SPELLINGS = {
 _WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
 _DEGREE = re.compile(r"^(very|extremely|strongly|highly|somewhat|slightly|mildly)[ _-]")
 _NUMBER = re.compile(r"(label_)?[+-]?\d+(\.\d+)?")
+_ORIGINS = {origin: origin for origin in get_args(Origin)}
 _EXAMPLE = "--label-map 0=negative,1=neutral,2=positive"
 
 
 def make_rows(stretches: Iterator[Stretch], wanted: Wanted) -> Iterator[Stretch]:
     """Fill in `rows`. Where labels are wanted, a post without one becomes a bad row."""
     if "label" in wanted.fields:
-        labels = _Labels(wanted.options.label_map)
-        stretches = map(labels.apply, look_ahead(stretches, labels.settle))
+        scheme = _Labels(wanted.options.label_map)
+        settled = look_ahead(stretches, scheme.settle, lambda stretch: stretch.posts.text)
+        stretches = map(scheme.apply, settled)
     for stretch in stretches:
         nothing = [""] * len(stretch.posts)
-        columns: list[Any] = [stretch.extras.get(f, nothing) for f in Row.__struct_fields__[-4:]]
-        stretch.rows = [
-            Row(
-                *astuple(post),
-                label or None,
-                brand.strip() or None,
-                labeller or None,
-                _origin(origin),
-            )  # type: ignore[call-arg]
-            for post, label, brand, labeller, origin in zip(
-                stretch.posts.items, *columns, strict=True
+        labels, brands, labellers, origins = (stretch.extras.get(f, nothing) for f in ROW_FIELDS)
+        stretch.rows = list(
+            map(
+                Row,
+                *stretch.posts.fields(),
+                [label or None for label in labels],
+                [brand.strip() or None for brand in brands],
+                [labeller or None for labeller in labellers],
+                # A column called origin may as well hold airports.
+                [_ORIGINS.get(origin.strip().casefold(), "import") for origin in origins],
             )
-        ]
+        )
         yield stretch
 
 
@@ -118,9 +117,3 @@ def _simplify(value: str) -> str:
     value = "".join(c for c in letters if not unicodedata.combining(c)).strip()
     value = _DEGREE.sub("", value.removeprefix("__label__").rstrip("."))
     return re.sub(r"^\+(?=\d)|(?<=\d)[.,]0+$", "", value)
-
-
-def _origin(value: str) -> Any:
-    """A column called origin may as well hold airports."""
-    value = value.strip().casefold()
-    return value if value in get_args(Origin) else "import"

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -13,18 +12,19 @@ from monitor.config.posts import NOWHERE, Mapping
 from monitor.posts.batch import Posts
 from monitor.posts.decode import Decoded, Decoder, mend_surrogates
 from monitor.posts.faults import NO_TEXT, REASONS
-from monitor.posts.files.blocks import Blocks
+from monitor.posts.files.blocks import BLOCK_BYTES, Blocks
 from monitor.posts.files.columns import POST_FIELDS, Wanted
 from monitor.posts.files.documents import Messages, split_document, split_lines
 from monitor.posts.files.stretch import BadRow, Stretch
 from monitor.posts.mapped import find, read_object
-from monitor.posts.post import Post
+from monitor.posts.post import MAX_MESSAGE_BYTES, Post
 
 _START = re.compile(rb'\s*(\[[\s\[]*(\{|\]\s*$|"[^\n]*"\s*[,\]])|\{\s*("|\}|$))')
 # An array, or an object whose first line neither closes it nor is followed by another.
 _DOCUMENT = re.compile(rb"\s*(\[|\{[^\r\n]*(?<![}\s])[ \t]*[\r\n]\s*[^{\s])")
 # Or a bracket alone on its line, perhaps after a comment.
 _INDENTED = re.compile(rb"\s*([^{\n][^\n]*\n){0,3}[\[{]\s*\n\s+[{\"]")
+_LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
 _SAMPLE = 200
 
 
@@ -81,13 +81,18 @@ def _is_known(sample: list[bytes], mapping: Mapping | None) -> bool:
 def _unwrap(messages: Messages, wanted: Wanted) -> Iterator[Messages] | None:
     """The posts of a file that is one object around one list of them."""
     (value, *others), lines = messages
-    fields = _fields(value)
-    lists = [k for k, v in fields.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    texts = [key for key, content in fields.items() if isinstance(content, str)]
+    try:
+        # Raw, for as Python's objects the list would take thirty times its size.
+        fields = msgspec.json.decode(value, type=dict[str, msgspec.Raw])
+    except (ValueError, RecursionError):
+        return None
+    lists = [raw for raw in fields.values() if _LIST_OF_OBJECTS.match(raw)]
+    texts = [key for key, raw in fields.items() if memoryview(raw)[0] == ord('"')]
     if others or len(lists) != 1 or "text" in wanted.choose(texts):
         return None
-    inner = bytes(msgspec.json.decode(value, type=dict[str, msgspec.Raw])[lists[0]])
-    return split_document([inner], lines.item(0) + value.count(b"\n", 0, value.find(inner)))
+    inner = bytes(lists[0])
+    blocks = (inner[at : at + BLOCK_BYTES] for at in range(0, len(inner), BLOCK_BYTES))
+    return split_document(blocks, lines.item(0) + value.count(b"\n", 0, value.find(inner)))
 
 
 def _choose_paths(sample: list[bytes], wanted: Wanted, known: bool) -> dict[str, str]:
@@ -124,11 +129,13 @@ def _extend(mapping: Mapping | None, paths: dict[str, str], wanted: Wanted) -> M
 
 
 def _fields(value: bytes) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        return read_object(value)
-    with suppress(ValueError, RecursionError):
+    """Nothing for a message that the decoder would refuse as broken or too big."""
+    if len(value) > MAX_MESSAGE_BYTES:
+        return {}
+    try:
         return read_object(mend_surrogates(value))
-    return {}
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _spell(fields: dict[str, Any], path: str) -> str:

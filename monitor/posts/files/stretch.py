@@ -8,11 +8,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from monitor.compiled import Ints
-from monitor.posts.batch import Posts
+from monitor.posts.batch import Posts, Texts
 from monitor.posts.post import Row
 
 T = TypeVar("T")
-_LOOK_AHEAD = 64
+_LOOK_AHEAD_MB = 64
 
 
 class BadRow(NamedTuple):
@@ -41,12 +41,17 @@ class Stretch:
             self.extras = {name: list(compress(v, good)) for name, v in self.extras.items()}
 
 
-def look_ahead(parts: Iterator[T], settles: Callable[[T], bool]) -> Iterator[T]:
+def look_ahead(
+    parts: Iterator[T], settles: Callable[[T], bool], texts: Callable[[T], Texts]
+) -> Iterator[T]:
     """Hold parts back while they are ambiguous, for a later one may show what they mean."""
     held: list[T] = []
+    megabytes = 0
     for part in parts:
         held.append(part)
-        if settles(part) or len(held) == _LOOK_AHEAD:
+        # The small parts of a slow pipe count as a megabyte each, so that it is not held for ever.
+        megabytes += max(1, len(texts(part).data) >> 20)
+        if settles(part) or megabytes >= _LOOK_AHEAD_MB:
             yield from held
-            held.clear()
+            held, megabytes = [], 0
     yield from held

@@ -28,7 +28,9 @@ class Records(NamedTuple):
 def read_table(table: Iterator[Records], wanted: Wanted) -> Iterator[Stretch]:
     dates = Dates(wanted.calendar())
     stamped = ((records, group_stamps(_times(records))) for records in table)
-    settled = look_ahead(stamped, lambda part: dates.settle(part[1]))
+    settled = look_ahead(
+        stamped, lambda part: dates.settle(part[1]), lambda part: _column(part[0], "text")
+    )
     for number, (records, stamps) in enumerate(settled):
         if number == 0 and not (wanted.named("id") or "edited_at" in records.columns):
             check_distinct(_column(records, "id"), _column(records, "text"))

@@ -22,17 +22,24 @@ _ROWS_AT_ONCE = 8192
 def read_records(stream: IO[bytes], wanted: Wanted) -> Iterator[Records]:
     try:
         sheet, header = _choose_sheet(_open(stream), wanted)
-        rows = (row for row in islice(_rows(sheet), header.line, None) if any(row[1]))
-        while part := list(islice(rows, _ROWS_AT_ONCE)):
-            columns = {
-                field: Texts.of([cells[at] if at < len(cells) else "" for _, cells in part])
-                for field, at in header.columns.items()
-            }
-            yield Records(columns, np.array([line for line, _ in part]), [])
+        yield from _records(sheet, header)
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever the zip and XML readers raise
         raise InputError(f"this is a zip file, but no readable .xlsx: {shown(error)}") from None
+
+
+def _records(sheet: Any, header: Header) -> Iterator[Records]:
+    """Only the wanted cells are kept: one stray cell makes a row thousands of columns wide."""
+    rows = (
+        (line, [cells[at] if at < len(cells) else "" for at in header.columns.values()])
+        for line, cells in islice(_rows(sheet), header.line, None)
+        if any(cells)
+    )
+    while part := list(islice(rows, _ROWS_AT_ONCE)):
+        lines, kept = zip(*part, strict=True)
+        columns = zip(header.columns, map(Texts.of, zip(*kept, strict=True)), strict=True)
+        yield Records(dict(columns), np.array(lines), [])
 
 
 def _open(stream: IO[bytes]) -> Any:
