@@ -39,6 +39,9 @@ class Case:
     codec: str = "none"
     partitions: int = 6
     span: float = 600  # seconds of event time
+    repeats: float = 0  # the share that has the id of any earlier post
+    workers: int = 1
+    has_peers: bool = True
     rewrite: Callable[[Path, list[str]], tuple[list[str], list[str]]] | None = None
 
 
@@ -75,8 +78,13 @@ CASES = {
     "long": Case("posts of 3 KB", share=0.025, rewrite=long_posts),
     "chinese": Case("Chinese", share=0.25, rewrite=chinese),
     "emoji": Case("15 emoji a post", share=0.25, rewrite=emoji),
-    "10-brands": Case("10 brands", share=0.25, rewrite=brands(10)),
-    "5000-brands": Case("5,000 brands, equally busy", share=0.25, rewrite=brands(5000)),
+    "10-brands": Case("10 brands", share=0.25, rewrite=brands(10), has_peers=False),
+    "5000-brands": Case(
+        "5,000 brands, equally busy", share=0.25, rewrite=brands(5000), has_peers=False
+    ),
+    "repeats": Case("half repeat a random earlier id", share=0.5, repeats=0.5, has_peers=False),
+    "workers": Case("two workers", workers=2, has_peers=False),
+    "full": Case("past the ledger's budget", share=6, codec="lz4", has_peers=False),
 }
 
 
@@ -84,10 +92,11 @@ def fill(section: dict, case: Case, texts: list[str], posts: int) -> None:
     KafkaLog(Kafka(**section)).prepare()
     settings = {"batch.num.messages": case.batch, "compression.type": case.codec, "linger.ms": 20}
     producer = Producer({"bootstrap.servers": section["bootstrap_servers"], **settings})
-    start, step = time.time() - case.span, case.span / posts
+    start, step, rng = time.time() - case.span, case.span / posts, random.Random(0)
     for number in range(posts):
+        id = rng.randint(0, number) if rng.random() < case.repeats else number
         post = {
-            "id": str(10**18 + number),
+            "id": str(10**18 + id),
             "text": texts[number % len(texts)],
             "created_at": datetime.fromtimestamp(int(start + number * step), UTC),
             "author": f"user{number * 7919 % 100_003}",
@@ -99,15 +108,19 @@ def fill(section: dict, case: Case, texts: list[str], posts: int) -> None:
     producer.flush()
 
 
-def measure(worker: Process, server: RedisServer, done: Callable[[], float]) -> tuple[float, float]:
-    """Microseconds of the worker and of Redis for the whole topic; `done` runs from 0 to 1."""
+def measure(
+    workers: list[Process], server: RedisServer, done: Callable[[], float]
+) -> tuple[float, float]:
+    """Microseconds of the workers and of Redis for the whole topic; `done` runs from 0 to 1."""
 
     def sample() -> tuple[float, float, float]:
-        assert worker.running(), worker.output()
-        return done(), cpu_seconds(worker.pid), cpu_seconds(server.pid)
+        for worker in workers:
+            assert worker.running(), worker.output()
+        return done(), sum(cpu_seconds(each.pid) for each in workers), cpu_seconds(server.pid)
 
-    first = wait_for(lambda: (now := sample())[0] > 0 and now, what=worker.output)
-    last = wait_for(lambda: (now := sample())[0] >= 1 and now, timeout=1800, what=worker.output)
+    output = workers[0].output
+    first = wait_for(lambda: (now := sample())[0] > 0 and now, what=output)
+    last = wait_for(lambda: (now := sample())[0] >= 1 and now, timeout=1800, what=output)
     share, in_worker, in_redis = (after - before for before, after in zip(first, last, strict=True))
     return in_worker / share * 1e6, in_redis / share * 1e6
 
@@ -123,15 +136,16 @@ def run_case(name: str, kafka, folder: Path, options: argparse.Namespace) -> Non
     server = RedisServer(folder / name / "ours", *REDIS)
     ours = Deployment(server.folder, kafka=section, redis={"url": server.url}, brands=names)
     try:
-        worker = ours.start("run", "ingest")
-        in_worker, in_redis = measure(worker, server, lambda: ours.messages_read() / posts)
-        memory, mentions = megabytes(worker.pid), ours.store.tallies.read()["mentions"]
+        workers = [ours.start("run", "ingest") for _ in range(case.workers)]
+        in_worker, in_redis = measure(workers, server, lambda: ours.messages_read() / posts)
+        memory = max(megabytes(worker.pid) for worker in workers)
+        mentions = ours.store.tallies.read()["mentions"]
     finally:
         ours.close()
         server.kill()
 
     costs = []
-    for peer in options.peers:
+    for peer in options.peers if case.has_peers else ():
         server = RedisServer(folder / name / peer, *REDIS)
         settings = {"kafka": kafka.address, "topic": section["topic"], "group": f"{name}-{peer}"}
         settings |= {"redis": server.url, "brands": names, "folder": str(server.folder)}
@@ -142,12 +156,13 @@ def run_case(name: str, kafka, folder: Path, options: argparse.Namespace) -> Non
         try:
             # Its regular expression and our matcher differ on a few posts in a thousand.
             counted = lambda: int(client.get("peer:mentions") or 0) / mentions / 0.98  # noqa: B023, E731
-            costs.append(sum(measure(worker, server, counted)) / 0.98)
+            costs.append(sum(measure([worker], server, counted)) / 0.98)
         finally:
             worker.kill()
             server.kill()
 
     rates = [f"{posts / cost * 1e6:,.0f}" for cost in (in_worker + in_redis, *costs)]
+    rates += [""] * (len(options.peers) - len(costs))
     ratio = f"{min(costs) / (in_worker + in_redis):.1f}" if costs else ""
     split = f"{in_worker / posts:.2f} + {in_redis / posts:.2f}"
     print_row(case.title, f"{posts:,}", split, f"{memory:.0f}", *rates, ratio)
