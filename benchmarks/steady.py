@@ -8,6 +8,7 @@ small --budgets this is the soak test.
 import argparse
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -33,24 +34,33 @@ def load(
         producer.poll(0)
 
 
-def probe(monitor: Deployment, producer: Producer, topic: str, seconds: float) -> list[float]:
-    """Each probe is sent on schedule unless all are under way, so a stall shows in many delays."""
+def probe(
+    monitor: Deployment, producer: Producer, topic: str, seconds: float
+) -> tuple[list[float], list[float]]:
+    """The seconds until each probe was counted, and until Kafka had acknowledged it.
+
+    Each is sent on schedule unless all are under way, so a stall shows in many delays.
+    """
     ids = {brand.name: brand.id for brand in monitor.store.brands.active()}
 
     def counts() -> list[int]:
         return monitor.store.counters.totals([ids[name] for name in PROBES]).sum(axis=1).tolist()
 
-    seen, waiting, delays = counts(), {}, []
+    def acknowledged(due: float, *_: object) -> None:
+        in_kafka.append(time.monotonic() - due)
+
+    seen, waiting, delays, in_kafka = counts(), {}, [], []
     end = (due := time.monotonic()) + seconds
     while (now := time.monotonic()) < end or waiting:
         free = [number for number in range(len(PROBES)) if number not in waiting]
         if free and due <= now < end:
+            text = f"{PROBES[free[0]]} is fine"
+            producer.produce(topic, text, str(now), on_delivery=partial(acknowledged, due))
             waiting[free[0]], due = due, due + 0.047
-            producer.produce(topic, f"{PROBES[free[0]]} is fine", str(now))
         time.sleep(0.005)
         before, seen = seen, counts()
         delays += [time.monotonic() - waiting.pop(n) for n in list(waiting) if seen[n] > before[n]]
-    return delays
+    return delays, in_kafka
 
 
 def main() -> None:
@@ -75,17 +85,18 @@ def main() -> None:
             threading.Thread(target=load, args=[producer, topic, texts, options.rate, stop]).start()
             monitor.wait_until_read(1)
             time.sleep(10)
-            columns = "minute", "p50 ms", "p99 ms", *(f"{kind} MB" for kind in kinds)
+            columns = "minute", "p50 ms", "p99 ms", "Kafka's p99", *(f"{kind} MB" for kind in kinds)
             print_row(*columns, "Redis MB", "metric series", header=True)
             rows = 6 if options.minutes > 5 else 1
             for row in range(1, rows + 1):
-                delays = probe(monitor, producer, topic, options.minutes * 60 / rows)
+                delays, in_kafka = probe(monitor, producer, topic, options.minutes * 60 / rows)
                 workers = monitor.store.workers.alive(time.time())
                 pids = {each.kind: int(each.name.rpartition(":")[2]) for each in workers}
                 metrics = httpx.get(f"{monitor.url}/metrics", timeout=60).text.splitlines()
                 print_row(
                     f"{options.minutes * row / rows:g}",
                     *np.percentile(np.array(delays) * 1000, [50, 99]).astype(int),
+                    int(np.percentile(in_kafka, 99) * 1000),
                     *(round(megabytes(pids[kind], "VmRSS")) for kind in kinds),
                     monitor.store.redis.call("INFO", "memory")["used_memory"] >> 20,
                     sum(not line.startswith("#") for line in metrics),

@@ -69,12 +69,13 @@ class Pipeline:
             self._queries = queries
 
     def warm_up(self) -> None:
-        """Have the compiled code ready, so that the first batch does not hold up the group."""
+        """Load the compiled code and index the ledger, so that no batch holds up the group."""
         one = np.ones(1, np.int64)
         batch = Batch(values=[b'{"text": "a"}'], partition=one, offset=one, published=one)
         scored = self._score(batch, 0, force=False)
         find_mentions(scored.decoded.posts, Matcher(["a"]), self.model)
         self._build(scored, [], 0, Known.none())
+        self._store.ledger.find(np.ones(1, np.uint64))
 
     def count(self, batch: Batch) -> None:
         """Raises RefusedError, having changed nothing, unless it starts at the stored positions."""
