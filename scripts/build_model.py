@@ -10,18 +10,19 @@ import unicodedata
 from pathlib import Path
 
 import numpy as np
+from logistic import Examples, Traits, fit_logistic
 from msgspec.structs import replace
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 from word_vectors import dictionary, e5_vectors, roberta_vectors, whitened
 
 from monitor.model import DEFAULT_MODEL, FeatureOptions, Model, save_model
-from monitor.model.bayes import Recipe, weigh
+from monitor.model.bayes import Recipe, spread_of, weigh
 from monitor.model.calibration import fit_temperature
 from monitor.model.counts import Counts, Tally
-from monitor.model.logistic import Examples, Traits, fit_logistic, spread_of
 from monitor.model.model import Settings
 from monitor.model.rows import label_numbers, subjects_of
-from monitor.model.training import balancing_weights, folds_of
+from monitor.model.sample import folds_of
+from monitor.model.training import balancing_weights
 from monitor.model.weights import FULLY_FAMILIAR, Weights, distinct, rows_at
 from monitor.posts.batch import Texts
 from monitor.posts.files import read_rows

@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.compiled import Floats, Ints, kernel
-from monitor.learning.matrix import Matrix
+from monitor.learning.matrix import LessonMatrix
 from monitor.learning.meanings import changed_meanings
+from monitor.model.ascent import ascend
 from monitor.model.calibration import fit_mix
 from monitor.text.emit import Keys, Values
 
@@ -31,13 +32,13 @@ _CORRECTION_SPREAD = 0.25
 _PURITY_POWER = 10
 _RULED_OUT = -8.0
 _ONE_CLASS_WEIGHT = 5.0
-_EPOCHS = 4
+_PACES = 1.0, 1.0, 1.0, 1.0
 
 
 class Blend:
     """Step 1, which is cheap. A row of weight 0 is not learnt."""
 
-    def __init__(self, matrix: Matrix, weights: Floats) -> None:
+    def __init__(self, matrix: LessonMatrix, weights: Floats) -> None:
         lessons, selected = matrix.lessons, matrix.selected
         fair = weights * ~selected
         ratios, held_out = _bayes(matrix, fair)
@@ -56,12 +57,12 @@ class Fit(NamedTuple):
     mix: Floats
     values: Values  # a row for each of the matrix's keys
 
-    def logits(self, matrix: Matrix) -> Floats:
+    def logits(self, matrix: LessonMatrix) -> Floats:
         base = matrix.lessons.logits @ self.mix[:3] + self.mix[3]
         return np.asarray(base + matrix.times(self.values))
 
 
-def fit(matrix: Matrix, weights: Floats, *, forgets: bool) -> Fit:
+def fit(matrix: LessonMatrix, weights: Floats, *, forgets: bool) -> Fit:
     blend = Blend(matrix, weights)
     mix, values = blend.mix, np.zeros_like(blend.values)
     for change in changed_meanings(matrix, blend.unseen, weights > 0) if forgets else ():
@@ -73,7 +74,7 @@ def fit(matrix: Matrix, weights: Floats, *, forgets: bool) -> Fit:
     return Fit(mix, values)
 
 
-def nudge(matrix: Matrix, logits: Floats, weights: Floats, uses: Floats) -> Values:
+def nudge(matrix: LessonMatrix, logits: Floats, weights: Floats, uses: Floats) -> Values:
     """Steps 3 and 4 alone: how a few more labels move a model that gives them these logits.
 
     `uses` says how often that model has met each feature.
@@ -90,7 +91,7 @@ def variance_after(uses: Floats) -> Floats:
     return 1 / (_SPREAD**-2 + 0.4 * uses)
 
 
-def _bayes(matrix: Matrix, weights: Floats) -> tuple[Values, Floats]:
+def _bayes(matrix: LessonMatrix, weights: Floats) -> tuple[Values, Floats]:
     """Log-likelihood ratios, and each row's score by them with its own counts left out."""
     counts = matrix.counts(weights)
     sizes = np.ones(len(counts)) @ counts + 100
@@ -98,7 +99,7 @@ def _bayes(matrix: Matrix, weights: Floats) -> tuple[Values, Floats]:
     smoothed = counts * scaling + np.float32(_SMOOTHING)
     ratios = np.log(smoothed)
     ratios -= ratios @ np.full((3, 1), 1 / 3, np.float32)
-    label = matrix.lessons.label
+    label = matrix.labels
     own = np.zeros(len(label))
     _leave_out(*matrix.parts, label, weights * scaling[label], smoothed, own)
     return ratios, matrix.times(ratios) + (own * matrix.scale)[:, None] * (matrix.truth - 1 / 3)
@@ -122,7 +123,7 @@ def _balanced(label: Ints, weights: Floats, fair: Floats) -> Floats:
     return np.asarray(factors * weights.sum() / max(factors.sum(), 1e-12))
 
 
-def _selection(matrix: Matrix) -> Floats:
+def _selection(matrix: LessonMatrix) -> Floats:
     """A correction was given because its label is not the one shown, so that much is no news."""
     lessons = matrix.lessons
     differs = matrix.selected & (lessons.shown != lessons.label)
@@ -140,33 +141,22 @@ def _mix(inputs: Floats, label: Ints, weights: Floats) -> Floats:
 
 
 def _generalise(
-    matrix: Matrix, logits: Floats, weights: Floats, variance: Floats | float, values: Values
+    matrix: LessonMatrix, logits: Floats, weights: Floats, variance: Floats | float, values: Values
 ) -> None:
     weights = weights * np.where(matrix.selected, _CORRECTION_WEIGHT, 1)
-    _ascend(matrix, logits + _selection(matrix), weights, variance, values)
+    logits = logits + _selection(matrix)
+    ascend(matrix, values, variance, logits=logits, weights=weights, paces=_PACES)
 
 
 def _correct(
-    matrix: Matrix, logits: Floats, weights: Floats, freedom: Floats | float, values: Values
+    matrix: LessonMatrix, logits: Floats, weights: Floats, freedom: Floats | float, values: Values
 ) -> None:
     """Only features whose labels agree may move: the rest are common to right answers too."""
     if (corrections := weights * matrix.selected).any():
         counts = matrix.counts(weights)
         purity = np.maximum.reduce(list(counts.T)) / np.maximum(counts @ np.ones(3), 1e-9)
         variance = freedom * _CORRECTION_SPREAD**2 * purity**_PURITY_POWER
-        _ascend(matrix, logits, corrections, variance, values)
-
-
-def _ascend(
-    matrix: Matrix, logits: Floats, weights: Floats, variance: Floats | float, values: Values
-) -> None:
-    """Move `values` to the most probable weights, given a normal prior about where they stand."""
-    order = np.random.default_rng(0).permutation(np.flatnonzero(weights))
-    variances = np.full(len(values), variance, np.float32)
-    duals = np.zeros((len(weights), 3))
-    scale, label = matrix.scale, matrix.lessons.label
-    for _ in range(_EPOCHS):
-        _epoch(*matrix.parts, scale, logits, label, weights, order, variances, duals, values)
+        ascend(matrix, values, variance, logits=logits, weights=corrections, paces=_PACES)
 
 
 @kernel
@@ -185,35 +175,3 @@ def _leave_out(
                 elif values[i]:
                     change[row] += values[i] * math.log(left)
             change[row] += math.log(product)
-
-
-@kernel
-def _epoch(
-    first: Ints, columns: Keys, values: Values, scale: Floats, logits: Floats, label: Ints,
-    weights: Floats, order: Ints, variances: Values, duals: Floats, by_key: Values,
-) -> None:  # fmt: skip
-    """Dual coordinate ascent (Shalev-Shwartz and Zhang, 2013), which has no step size to tune."""
-    for row in order:
-        a = b = c = reach = 0.0
-        start, end = np.uint64(first[row]), np.uint64(first[row + 1])
-        for i in range(start, end):
-            column, value = columns[i], values[i] * scale[row]
-            a += value * by_key[column, 0]
-            b += value * by_key[column, 1]
-            c += value * by_key[column, 2]
-            reach += value * value * variances[column]
-        a, b, c = a + logits[row, 0], b + logits[row, 1], c + logits[row, 2]
-        top = max(a, b, c)
-        a, b, c = math.exp(a - top), math.exp(b - top), math.exp(c - top)
-        total, weight = a + b + c, weights[row]
-        pace = 1 / (1 + 0.4 * weight * reach)
-        a = (weight * ((label[row] == 0) - a / total) - duals[row, 0]) * pace
-        b = (weight * ((label[row] == 1) - b / total) - duals[row, 1]) * pace
-        duals[row, 0] += a
-        duals[row, 1] += b
-        for i in range(start, end):
-            column = columns[i]
-            step = values[i] * scale[row] * variances[column]
-            by_key[column, 0] += step * a
-            by_key[column, 1] += step * b
-            by_key[column, 2] -= step * (a + b)

@@ -13,8 +13,8 @@ import numpy as np
 from monitor.compiled import Flags, Floats, Ints
 from monitor.learning.fitting import Blend, Fit, class_weights
 from monitor.learning.lessons import codes
-from monitor.learning.matrix import Matrix
-from monitor.model.logistic import log_softmax
+from monitor.learning.matrix import LessonMatrix
+from monitor.model.calibration import log_softmax
 
 LEAST_ACCEPTED = 30  # for anything to be judged against them
 
@@ -48,7 +48,7 @@ class Gate:
     """`learn` fits a model to some rows, and `weights` says how much each accepted row counts."""
 
     def __init__(
-        self, matrix: Matrix, accepted: Flags, weights: Floats, learn: Callable[[Flags], Fit]
+        self, matrix: LessonMatrix, accepted: Flags, weights: Floats, learn: Callable[[Flags], Fit]
     ) -> None:
         self._matrix, self._lessons, self._learn = matrix, matrix.lessons, learn
         self._accepted, self._weights = accepted, weights

@@ -37,7 +37,8 @@ class Layer:
         kept = np.flatnonzero(uses)
         if len(kept) > MOST_FEATURES:
             effect = (uses * (pushes**2 @ np.ones(2)))[kept]
-            kept = np.sort(kept[np.argpartition(-effect, MOST_FEATURES)[:MOST_FEATURES]])
+            kept = kept[np.argpartition(-effect, MOST_FEATURES)[:MOST_FEATURES]]
+        kept = kept[keys[kept].argsort()]
         usual = np.minimum(uses[kept] / _FAMILIAR_USES, 1) * (keys[kept] & 3 == WORD)
         arrays = {
             "keys": keys[kept],

@@ -11,7 +11,7 @@ from monitor.brands import Matcher
 from monitor.compiled import Flags, Floats, Ints
 from monitor.learning.records import Record
 from monitor.model import Model
-from monitor.model.model import damped
+from monitor.model.matrix import scale_of
 from monitor.model.rows import label_numbers, subjects_of
 from monitor.model.verdicts import primary_language
 from monitor.posts.post import Row
@@ -106,7 +106,7 @@ class Reading(NamedTuple):
             np.array([record.number for record in records], np.int64),
             np.array(list(map(hash, zip(posts, brands, strict=True))), np.int64),
             label_numbers([record.label for record in records]),
-            scale_of(features, self.base),
+            scale_of(features, self.base.settings.damping),
             scores.logits,
             answer,
             np.where(np.array(shown) < 0, answer, np.array(shown, np.int64)),
@@ -116,11 +116,6 @@ class Reading(NamedTuple):
             np.array([record.submission for record in records], object),
             np.array([languages[record.lang] for record in records], object),
         )
-
-
-def scale_of(features: Features, model: Model) -> Floats:
-    mass = np.bincount(features.owners(), features.values, features.rows).astype(float)
-    return damped(mass, model.settings.damping)
 
 
 def codes(names: Iterable[Hashable]) -> Ints:

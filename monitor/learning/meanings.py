@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.compiled import Flags, Floats, Ints, kernel
-from monitor.learning.matrix import Matrix
-from monitor.model.logistic import log_softmax
+from monitor.learning.matrix import LessonMatrix
+from monitor.model.calibration import log_softmax
 from monitor.model.weights import rows_at
 from monitor.text.emit import Keys, Values
 
@@ -27,9 +27,9 @@ class Change(NamedTuple):
     outdated: Ints  # the rows that have the word in its old meaning
 
 
-def changed_meanings(matrix: Matrix, logits: Floats, used: Flags) -> Iterator[Change]:
+def changed_meanings(matrix: LessonMatrix, logits: Floats, used: Flags) -> Iterator[Change]:
     """Each row's logits must come from a model that had not learnt it."""
-    label, p = matrix.lessons.label, np.exp(log_softmax(logits))
+    label, p = matrix.labels, np.exp(log_softmax(logits))
     for selected in (False, True):
         among = used & (matrix.selected == selected)
         candidates = _candidates(matrix, p, among) if among.sum() >= _LEAST_SIGHTINGS else []
@@ -53,7 +53,7 @@ def changed_meanings(matrix: Matrix, logits: Floats, used: Flags) -> Iterator[Ch
                 yield Change(column, shift, np.flatnonzero(having[:since]))
 
 
-def _candidates(matrix: Matrix, p: Floats, among: Flags) -> list[tuple[int, int]]:
+def _candidates(matrix: LessonMatrix, p: Floats, among: Flags) -> list[tuple[int, int]]:
     """Words with the row at which each seems to change, likeliest first."""
     words = np.flatnonzero(matrix.topical)
     place = np.where(matrix.topical, np.cumsum(matrix.topical) - 1, -1)

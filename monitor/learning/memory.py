@@ -20,11 +20,11 @@ from monitor.learning.fitting import Fit, fit, nudge
 from monitor.learning.gate import LEAST_ACCEPTED, Gate, Hold, Verdict
 from monitor.learning.layers import About, Layer, stack
 from monitor.learning.lessons import Lessons, Reading, ranks
-from monitor.learning.matrix import Matrix
+from monitor.learning.matrix import LessonMatrix
 from monitor.learning.records import Record
 from monitor.model import Model
 from monitor.model.model import ALL_LABELS
-from monitor.model.verdicts import NO_LANGUAGE
+from monitor.model.verdicts import is_language
 from monitor.model.weights import rows_at
 from monitor.posts.post import Row
 from monitor.text.emit import Keys
@@ -130,7 +130,7 @@ class Memory:
         weights = np.ones(fresh.count) - sum(waiting)
         if not weights.any():
             return Outcome(settled.model, settled.layers, settled.labels, holds)
-        matrix = Matrix(fresh, self.reading.base)
+        matrix = LessonMatrix(fresh, self.reading.base)
         logits = settled.model.score(fresh.features).logits
         values = nudge(matrix, logits, weights, self._settled.uses(matrix.keys))
         layer = Layer.of(About(), matrix.keys, values, matrix.uses(weights))
@@ -207,40 +207,36 @@ class _Settled:
         if not used.any():
             return Outcome(self._base, [], 0, self.verdict.holds)
         done = self._learn(used)
-        languages = Counter(lessons.lang[used].tolist())
+        usual = (c for c, n in Counter(lessons.lang[used]).items() if n >= _LEAST_FOR_LANGUAGE)
         about = About(
             done.mix.tolist(),
             tuple(ALL_LABELS[label] for label in np.unique(lessons.label[used])),
-            tuple(sorted(c for c, n in languages.items() if n >= _LEAST_FOR_LANGUAGE and _real(c))),
+            tuple(sorted(filter(is_language, usual))),
         )
         layers = [Layer.of(about, self._matrix.keys, done.values, self._uses)]
         labels = int((ranks(lessons.mention[used]) == 0).sum())
         return Outcome(stack(self._base, layers), layers, labels, self.verdict.holds)
 
     def uses(self, keys: Keys) -> Floats:
-        return rows_at(self._matrix.keys, self._uses, keys)
+        return rows_at(*self._uses_by_key, keys)
+
+    @cached_property
+    def _uses_by_key(self) -> tuple[Keys, Floats]:
+        order = self._matrix.keys.argsort()
+        return self._matrix.keys[order], self._uses[order]
 
     @cached_property
     def _uses(self) -> Floats:
         return self._matrix.uses(np.isfinite(forgetting.ages(self._lessons, ~self.verdict.held)))
 
     @cached_property
-    def _matrix(self) -> Matrix:
-        return Matrix(self._lessons, self._base)
+    def _matrix(self) -> LessonMatrix:
+        return LessonMatrix(self._lessons, self._base)
 
     def _learn(self, used: Flags) -> Fit:
         half_life = self._options.half_life
         weights = forgetting.weights(self._lessons, used, half_life)
         return fit(self._matrix, weights, forgets=half_life > 0)
-
-
-def _real(language: str) -> bool:
-    return (
-        language not in NO_LANGUAGE
-        and language.isascii()
-        and language.isalpha()
-        and 1 < len(language) < 8
-    )
 
 
 def adapt(rows: Iterable[Row], reading: Reading, options: Learning) -> Outcome:

@@ -9,8 +9,8 @@ import numpy as np
 from monitor.brands import Matcher
 from monitor.compiled import Flags, Floats
 from monitor.learning.fitting import variance_after
-from monitor.learning.lessons import scale_of
 from monitor.model import Model
+from monitor.model.matrix import scale_of
 from monitor.model.rows import subjects_of
 from monitor.model.verdicts import OTHER_LANGUAGE, UNFAMILIAR
 from monitor.model.weights import distinct
@@ -88,7 +88,8 @@ def most_telling(
     features = subjects.features(model.settings.features)
     verdicts = model.decide(model.score(features), subjects.posts.lang)
     readable = ~np.isin(verdicts.reason, (OTHER_LANGUAGE, UNFAMILIAR))
-    prospects = _Prospects(features, verdicts.probabilities, readable, scale_of(features, model))
+    scale = scale_of(features, model.settings.damping)
+    prospects = _Prospects(features, verdicts.probabilities, readable, scale)
     words, closed, chosen = _Words(features), np.zeros(len(rows), np.bool_), list[int]()
     closed[list(taken)] = True
     is_taken = closed.copy()

@@ -43,7 +43,7 @@ def weigh(tally: Tally, recipe: Recipe) -> Weights:
         values[:, seen] = present - present.mean(1, keepdims=True)
         bias[seen] = constant - constant.mean()
     mix = np.array(recipe.mix, np.float64)
-    return Weights(tally.keys, (values @ mix).astype(np.float32), familiarity(tally), bias @ mix)
+    return Weights(tally.keys, (values @ mix).astype(np.float32), _familiarity(tally), bias @ mix)
 
 
 def log_likelihoods(counts: Floats, texts: Floats, recipe: Recipe) -> tuple[Floats, Floats]:
@@ -54,7 +54,12 @@ def log_likelihoods(counts: Floats, texts: Floats, recipe: Recipe) -> tuple[Floa
     return present, constant
 
 
-def familiarity(tally: Tally) -> Bytes:
+def spread_of(bayes: Weights) -> Floats:
+    """How telling each feature's counts are: about the size of its log-likelihood ratios."""
+    return np.asarray(np.sqrt(np.square(bayes.values) @ np.ones(3, np.float32)) + 0.1, np.float64)
+
+
+def _familiarity(tally: Tally) -> Bytes:
     uses = tally.counts @ np.ones(3) * (tally.keys & 3 == WORD)
     usual = max(1.0, uses.sum() * _USUAL_SHARE)
     share = np.minimum(np.log1p(uses) / np.log1p(usual), 1)

@@ -1,13 +1,25 @@
 """Calibration: making "80% sure" right 80% of the time."""
 
+from bisect import bisect_left
+
 import numpy as np
 
 from monitor.compiled import Floats, Ints
-from monitor.model.logistic import absent, log_softmax
 
 _BINS = 15
 _DIGITS = 10  # later ones depend on the order of the rows
 _NEWTON_STEPS = 30
+_FACTORS = np.geomspace(0.02, 3, 60).tolist()
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = logits - np.maximum.reduce(list(logits.T))[:, None]
+    return np.asarray(shifted - np.log(np.exp(shifted) @ np.ones((3, 1))))
+
+
+def absent(labels: Ints) -> Floats:
+    """What to add to logits so that a label that never occurs has no probability."""
+    return np.where(np.bincount(labels, minlength=3) > 0, 0, -np.inf)
 
 
 def fit_mix(
@@ -44,11 +56,14 @@ def fit_mix(
 
 def fit_temperature(logits: Floats, labels: Ints, weights: Floats) -> tuple[float, float]:
     """The factor for the logits that fits best, and the mean log loss with it."""
-    logits = logits + absent(labels)
-    factors = np.geomspace(0.02, 3, 60)
-    rows = np.arange(len(labels))
-    losses = [-log_softmax(logits * factor)[rows, labels] @ weights for factor in factors]
-    return float(factors[np.argmin(losses)]), float(min(losses) / weights.sum())
+    logits, rows = logits + absent(labels), np.arange(len(labels))
+
+    def loss(place: int) -> float:
+        return float(-log_softmax(logits * _FACTORS[place])[rows, labels] @ weights)
+
+    # The loss is convex, so the best factor is the first from which it rises.
+    best = bisect_left(range(len(_FACTORS) - 1), True, key=lambda at: loss(at + 1) >= loss(at))
+    return _FACTORS[best], loss(best) / float(weights.sum())
 
 
 def calibration_error(probabilities: Floats, labels: Ints) -> float:

@@ -41,15 +41,13 @@ class NaiveBayes:
         languages: Sequence[str] = (),
         max_features: int = MAX_FEATURES,
     ) -> None:
-        features = features or FeatureOptions()
-        if kind != "multinomial" and (features.repeats or features.capitals > 1):
-            raise InputError(f"{kind} counts a word once a text: use no repeats and no capitals")
-        recipe = Recipe(kind, float(smoothing), balanced)
-        settings = Settings(features, languages=tuple(languages), recipe=recipe)
-        try:
-            self.settings = msgspec.convert(msgspec.to_builtins(settings), Settings)
-        except msgspec.ValidationError as error:
-            raise InputError(f"a model's setting is wrong: {error}") from None
+        self.settings = settings_for(
+            kind,
+            smoothing=smoothing,
+            balanced=balanced,
+            features=features or FeatureOptions(),
+            languages=languages,
+        )
         self.counts = Counts(max_features=max_features)
         self._fixed: Weights | None = None  # what a model's weights hold beyond its counts
 
@@ -96,3 +94,22 @@ class NaiveBayes:
             raise InputError("pass a list of texts, and as many labels (and brands) as texts")
         rows = [Row(text, brand=brand) for text, brand in zip(texts, brands, strict=True)]
         return subjects_of(rows).features(self.settings.features), label_numbers(labels)
+
+
+def settings_for(
+    kind: BayesKind,
+    *,
+    smoothing: float,
+    balanced: bool,
+    features: FeatureOptions,
+    languages: Sequence[str],
+) -> Settings:
+    """Raises InputError for what a model file could not hold."""
+    if kind != "multinomial" and (features.repeats or features.capitals > 1):
+        raise InputError(f"{kind} counts a word once a text: use no repeats and no capitals")
+    recipe = Recipe(kind, float(smoothing), balanced)
+    settings = Settings(features, languages=tuple(languages), recipe=recipe)
+    try:
+        return msgspec.convert(msgspec.to_builtins(settings), Settings)
+    except msgspec.ValidationError as error:
+        raise InputError(f"a model's setting is wrong: {error}") from None

@@ -13,7 +13,8 @@ from monitor.errors import InputError
 from monitor.model.bayes import BayesKind
 from monitor.model.evaluation import Confusion, judge
 from monitor.model.rows import label_numbers, subjects_of
-from monitor.model.training import Kind, Plan, folds_of, train
+from monitor.model.sample import folds_of
+from monitor.model.training import Kind, Plan, train
 from monitor.posts.post import Row
 from monitor.sentiment import UNDETERMINED
 
@@ -116,7 +117,9 @@ class Comparison:
             self.results[name].note = "could not fit a fold, which counts as wrong"
             return np.full(testing.shape[0], UNDETERMINED), np.zeros(2)
         fitted = time.process_time()
-        return peer.predict(testing), np.array([fitted - start, time.process_time() - fitted])
+        parts = (testing[at : at + KERNEL_ROWS] for at in range(0, testing.shape[0], KERNEL_ROWS))
+        answers = np.concatenate([peer.predict(part) for part in parts])
+        return answers, np.array([fitted - start, time.process_time() - fitted])
 
     def _record(self, name: str, held: Ints, answers: Any, training: float, scoring: float) -> None:
         result = self.results[name]
@@ -136,11 +139,19 @@ def _peers() -> dict[str, Callable[[Ints], Any]]:
         ) from None
     return {
         "LinearSVC": lambda _: LinearSVC(random_state=0),
-        "LogisticRegression": lambda _: LogisticRegression(C=10, max_iter=300),
+        "LogisticRegression": lambda _: LogisticRegression(C=10, solver="newton-cg"),
         "SGDClassifier": lambda _: SGDClassifier(random_state=0),
-        "SVC": lambda _: SVC(C=10),
-        "NuSVC": lambda labels: NuSVC(nu=_feasible_nu(labels)),
+        "SVC": lambda _: SVC(C=10, kernel=_gaussian),
+        "NuSVC": lambda labels: NuSVC(nu=_feasible_nu(labels), kernel=_gaussian),
     }
+
+
+def _gaussian(rows: Any, learnt: Any) -> Any:
+    """The default kernel with its default width, by a sparse product: libsvm's is far slower."""
+    from sklearn.metrics.pairwise import rbf_kernel
+
+    variance = learnt.multiply(learnt).mean() - learnt.mean() ** 2
+    return rbf_kernel(rows, learnt, gamma=1 / (learnt.shape[1] * variance) if variance else 1)
 
 
 def _feasible_nu(labels: Ints) -> float:

@@ -19,6 +19,9 @@ class Tally(NamedTuple):
     counts: Floats  # a row a key, a column a label
     texts: Floats  # how many had each label
 
+    def take(self, rows: Ints) -> "Tally":
+        return Tally(self.keys[rows], self.counts.take(rows, 0), self.texts)
+
 
 class Counts:
     """A tally that learns and unlearns. A batch costs the same however much has been learnt.
@@ -44,11 +47,6 @@ class Counts:
         if self._backlog_size > max(_LEAST_BACKLOG, 2 * len(self._tally.keys)):
             self.tally()
 
-    def scale(self, factor: float) -> None:
-        """Forget a share of everything."""
-        keys, counts, texts = self.tally()
-        self._tally = Tally(keys, counts * factor, texts * factor)
-
     def tally(self) -> Tally:
         """The counts now. Later learning does not change the arrays."""
         if self._backlog:
@@ -59,10 +57,14 @@ class Counts:
             counts = np.bincount(cells, amounts, 3 * len(keys)).astype(np.float64).reshape(-1, 3)
             counts[at[: len(old.keys)]] += old.counts
             counts[counts < _ROUNDING] = 0
-            totals = counts @ np.ones(3)
-            kept = np.flatnonzero(totals)
-            if len(kept) > self._max_features:
-                kept = np.sort(np.argsort(-totals, kind="stable")[: self._max_features])
-            self._tally = Tally(keys[kept], counts[kept], old.texts)
+            kept = commonest(counts, self._max_features)
+            self._tally = Tally(keys, counts, old.texts).take(kept)
             self._backlog, self._backlog_size = [], 0
         return self._tally
+
+
+def commonest(counts: Floats, most: int) -> Ints:
+    """The rows that have any count, in order; of too many, those with the highest."""
+    totals = counts @ np.ones(3)
+    kept = np.flatnonzero(totals)
+    return kept if len(kept) <= most else np.sort(np.argsort(-totals, kind="stable")[:most])

@@ -8,8 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-
-from monitor.text.emit import Keys
+from numpy.typing import NDArray
 
 
 def _prefetch(_: Any, array: Any, at: Any) -> Any:
@@ -25,5 +24,5 @@ def _prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.void(array, types.uint64), build
 
 
-# prefetch(array, at) starts to bring array[at] into the cache, and does not wait for it.
-prefetch = cast(Callable[[Keys, np.uint64], None], intrinsic(_prefetch))
+# prefetch(array, at) starts to bring array.flat[at] into the cache, and does not wait for it.
+prefetch = cast(Callable[[NDArray[Any], np.uint64], None], intrinsic(_prefetch))

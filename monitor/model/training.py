@@ -2,11 +2,14 @@
 
 Every row is counted. A random sample of them is also kept, to fit the logistic weights and the
 calibration.
+
+Naive Bayes counts two words that always come together as two pieces of evidence. The logistic kind
+starts from its weights and minimises log loss, letting a feature move further the more telling its
+counts are (after Wang and Manning, 2012).
 """
 
-import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Literal, NamedTuple
@@ -17,27 +20,31 @@ from msgspec.structs import replace
 from monitor.brands import Matcher
 from monitor.compiled import Flags, Floats, Ints
 from monitor.errors import InputError
-from monitor.model.bayes import BayesKind, weigh
-from monitor.model.calibration import fit_mix, fit_temperature
-from monitor.model.classifier import NaiveBayes
-from monitor.model.counts import Counts
+from monitor.model.ascent import ascend
+from monitor.model.bayes import BayesKind, spread_of, weigh
+from monitor.model.calibration import absent, fit_mix, fit_temperature
+from monitor.model.classifier import settings_for
+from monitor.model.counts import MAX_FEATURES, Tally, commonest
 from monitor.model.evaluation import Confusion
-from monitor.model.logistic import Examples, fit_logistic, spread_of
+from monitor.model.matrix import Matrix, scale_of
 from monitor.model.model import Model, labels_in
-from monitor.model.rows import label_numbers, subjects_of
-from monitor.model.verdicts import NO_LANGUAGE, Scores, primary_language
+from monitor.model.rows import subjects_of
+from monitor.model.sample import FOLDS, draw
+from monitor.model.verdicts import Scores, is_language, primary_language
+from monitor.model.weights import Weights
 from monitor.posts.post import Row
 from monitor.text.features import FeatureOptions, Features
 
 Kind = Literal["logistic"] | BayesKind
 
-FOLDS = 5
-_BATCH = 10_000
+_SAMPLE_ROWS = 200_000
 _TRIAL_ROWS = 20_000
 _LEAST_TO_CALIBRATE = 200
 _DAMPING = 0.5
 _BAYES_SHARE = 0.07  # of the naive Bayes weights, where the logistic ones start
 _SPREAD = 0.5  # halved for as long as that measures better
+_BIAS_VARIANCE = 0.3
+_PACES = 1.0, 1.0, 0.7, 0.4, 0.15, 0.03  # shorter steps at the end settle the weights
 _LEAST_GAIN = 0.005  # in log loss, for which character n-grams are worth their time
 
 
@@ -72,71 +79,75 @@ def train(rows: Iterable[Row], plan: Plan | None = None) -> Trained:
     head = list(islice(rows, _TRIAL_ROWS))
     if not head:
         raise InputError("there is no labelled row to train on")
-    options, spread = _choose(head, plan)
-    return _Training(chain(head, rows), plan, options).finish(spread)
+    training, spread = _choose(head, plan)
+    if len(head) == _TRIAL_ROWS:
+        training = _Training(chain(head, rows), plan, training.options)
+    return training.finish(spread)
 
 
-def folds_of(rows: Sequence[Row], folds: int = FOLDS, salt: bytes = b"") -> Ints:
-    """Rows with the same text share a fold, or the answers would leak."""
-    digests = (hashlib.blake2s((row.text or "").encode(), salt=salt).digest() for row in rows)
-    return np.array([int.from_bytes(digest[:4]) % folds for digest in digests], np.int64)
-
-
-def _choose(rows: list[Row], plan: Plan) -> tuple[FeatureOptions, float]:
+def _choose(rows: list[Row], plan: Plan) -> tuple["_Training", float]:
     """The features and the spread that do best on a part of these rows."""
     aimed = sum(row.brand is not None for row in rows) > len(rows) / 2
     zones = aimed if plan.zones is None else plan.zones
     options = replace(plan.features, zones=zones, characters=bool(plan.characters))
-    if len(rows) < _LEAST_TO_CALIBRATE:
-        return options, _SPREAD
-    training = _Training(rows, plan, options)
-    loss = training.trial(_SPREAD)
+    training, spread = _Training(rows, plan, options), _SPREAD
+    if not training.can_hold_out:
+        return training, spread
     if plan.characters is None:
-        spelt = _Training(rows, plan, with_them := replace(options, characters=True))
-        if (other := spelt.trial(_SPREAD)) < loss * (1 - _LEAST_GAIN):
-            training, options, loss = spelt, with_them, other
-    spread = _SPREAD
-    while plan.kind == "logistic" and (other := training.trial(spread / 2)) < loss - 0.002:
-        spread, loss = spread / 2, other
-    return options, spread
+        spelt = _Training(rows, plan, replace(options, characters=True))
+        if spelt.can_hold_out and spelt.loss(spread) < training.loss(spread) * (1 - _LEAST_GAIN):
+            training = spelt
+    while plan.kind == "logistic" and training.loss(spread / 2) < training.loss(spread) - 0.002:
+        spread /= 2
+    return training, spread
 
 
 class _Training:
     def __init__(self, rows: Iterable[Row], plan: Plan, options: FeatureOptions) -> None:
-        self._plan, self._logistic = plan, plan.kind == "logistic"
-        bayes = NaiveBayes(
+        def features_of(batch: list[Row]) -> Features:
+            return subjects_of(batch, plan.matcher, plan.names).features(options)
+
+        self.options, self._logistic = options, plan.kind == "logistic"
+        settings = settings_for(
             "multinomial" if plan.kind == "logistic" else plan.kind,
             smoothing=plan.smoothing,
             balanced=plan.balanced or self._logistic,
             features=options,
             languages=[primary_language(language) for language in plan.languages or ()],
         )
-        self._settings, self._counts = bayes.settings, bayes.counts
-        self._languages: Counter[str] = Counter()
-        self._sample(self._count(iter(rows)), 200_000 if self._logistic else 50_000)
+        self._sample = sample = draw(rows, features_of, _SAMPLE_ROWS)
+        self._rows = sample.langs.total()
+        self.can_hold_out = (
+            self._rows >= _LEAST_TO_CALIBRATE and len(np.unique(sample.folds)) == FOLDS
+        )
+        self._settings = replace(
+            settings,
+            languages=_taught(sample.langs) if plan.languages is None else settings.languages,
+            damping=_DAMPING if self.can_hold_out else 0.0,
+        )
+        scale = scale_of(sample.features, self._settings.damping)
+        self._matrix = Matrix(sample.features, sample.labels, scale, sample.rest.keys)
+        self._weights = np.ones(len(sample.labels))
+        if plan.balanced:
+            self._weights = balancing_weights(sample.labels)
+        self._scores: dict[tuple[int, float], Scores] = {}
 
-    def trial(self, spread: float) -> float:
+    def loss(self, spread: float) -> float:
         """The log loss on one fold, once calibrated."""
-        held = self._folds == 0
-        if held.all() or not held.any():
-            return 0.0
-        logits = self._held_out(held, spread).logits
-        return fit_temperature(logits, self._labels[held], self._weights[held])[1]
+        held, logits = self._sample.folds == 0, self._held_out(0, spread).logits
+        return fit_temperature(logits, self._sample.labels[held], self._weights[held])[1]
 
     def finish(self, spread: float) -> Trained:
-        rows = self._languages.total()
-        if self._plan.languages is None:
-            self._settings = replace(self._settings, languages=_common(self._languages))
-        if rows < _LEAST_TO_CALIBRATE or len(set(self._folds)) < FOLDS:
-            everything = np.ones(len(self._labels), bool)
-            return Trained(self._fit(self._counts, everything, spread, damping=0), rows, None)
+        everything = np.ones(len(self._weights), np.bool_)
+        model = self._fit(everything, spread, serving=None)
+        if not self.can_hold_out:
+            return Trained(model, self._rows, None)
 
         folds = range(1 if self._logistic else FOLDS)
-        parts = [self._held_out(self._folds == fold, spread) for fold in folds]
+        parts = [self._held_out(fold, spread) for fold in folds]
         scores = Scores(*map(np.concatenate, zip(*parts, strict=True)))
-        order = np.concatenate([np.flatnonzero(self._folds == fold) for fold in folds])
-        labels, weights = self._labels[order], self._weights[order]
-        model = self._fit(self._counts, self._folds >= 0, spread, damping=_DAMPING)
+        order = np.concatenate([np.flatnonzero(self._sample.folds == fold) for fold in folds])
+        labels, weights = self._sample.labels[order], self._weights[order]
         inputs = np.column_stack([scores.logits, np.ones(len(labels))])
         mix = np.eye(4, 3) * fit_temperature(scores.logits, labels, weights)[0]
         if not self._logistic:
@@ -149,56 +160,52 @@ class _Training:
         )
         model = Model(settings, model.weights.mixed(mix[:3], mix[3]), model.tally)
         answers = model.decide(scores._replace(logits=inputs @ mix)).sentiment
-        return Trained(model, rows, Confusion.of(labels, answers))
+        return Trained(model, self._rows, Confusion.of(labels, answers))
 
-    def _count(self, rows: Iterator[Row]) -> Iterator[tuple[Features, Ints, Ints]]:
-        while batch := list(islice(rows, _BATCH)):
-            subjects = subjects_of(batch, self._plan.matcher, self._plan.names)
-            features = subjects.features(self._settings.features)
-            labels = label_numbers([row.label for row in batch])
-            self._counts.add(features, labels)
-            self._languages.update(primary_language(row.lang or "") for row in batch)
-            yield features, labels, folds_of(batch)
+    def _held_out(self, fold: int, spread: float) -> Scores:
+        """The scores of a fold's rows, by a model that has not learnt them."""
+        if (fold, spread) not in self._scores:
+            held = self._sample.folds == fold
+            model = self._fit(~held, spread, serving=held)
+            features = self._sample.features.take(np.flatnonzero(held))
+            self._scores[fold, spread] = model.score(features)
+        return self._scores[fold, spread]
 
-    def _sample(self, batches: Iterator[tuple[Features, Ints, Ints]], size: int) -> None:
-        """Keep the rows that draw the lowest lots."""
-        random, bar = np.random.default_rng(0), 1.0
-        parts: list[Features] = []
-        kept = np.empty((0, 3))
-        for features, labels, folds in batches:
-            lots = random.random(len(labels))
-            drawn = np.flatnonzero(lots < bar)
-            parts.append(features.take(drawn))
-            kept = np.concatenate([kept, np.column_stack([lots, labels, folds])[drawn]])
-            if len(kept) > 1.2 * size:
-                bar = float(np.sort(kept[:, 0])[size])
-                drawn = np.flatnonzero(kept[:, 0] < bar)
-                parts, kept = [Features.join(parts).take(drawn)], kept[drawn]
-        self._features = Features.join(parts)
-        self._labels, self._folds = kept[:, 1:].T.astype(np.int64)
-        self._weights = np.ones(len(kept))
-        if self._plan.balanced:
-            self._weights = balancing_weights(self._labels)
-
-    def _held_out(self, held: Flags, spread: float) -> Scores:
-        """The scores of some rows, by a model that has not learnt them."""
-        features = self._features.take(np.flatnonzero(held))
-        counts = Counts(self._counts.tally())
-        counts.add(features, self._labels[held], -1.0)
-        return self._fit(counts, ~held, spread, damping=_DAMPING).score(features)
-
-    def _fit(self, counts: Counts, used: Flags, spread: float, *, damping: float) -> Model:
-        tally = counts.tally()
-        weights = weigh(tally, self._settings.recipe)
-        if not len(tally.keys):
+    def _fit(self, used: Flags, spread: float, *, serving: Flags | None) -> Model:
+        """A model of the `used` rows. One that is `serving` only some rows has just their keys."""
+        matrix, rest = self._matrix, self._sample.rest
+        counts = matrix.counts(used).astype(np.float64)
+        counts[: len(rest.keys)] += rest.counts
+        columns = commonest(counts, MAX_FEATURES)
+        if not len(columns):
             raise InputError("the rows hold no words to learn from")
+        texts = rest.texts + np.bincount(matrix.labels, used, 3)
+        tally = Tally(matrix.keys[columns], counts.take(columns, 0), texts)
+        weights = weigh(tally, self._settings.recipe)
         if self._logistic:
-            features, labels = self._features.take(np.flatnonzero(used)), self._labels[used]
-            examples = Examples(features, labels, self._weights[used], np.zeros_like(labels))
-            spreads = spread * spread_of(weights)
-            weights = fit_logistic(weights * _BAYES_SHARE, spreads, examples, damping=damping)
-        settings = replace(self._settings, labels=labels_in(tally), damping=damping)
-        return Model(settings, weights, tally)
+            weights = self._correct(weights, columns, used, spread)
+        settings = replace(self._settings, labels=labels_in(tally))
+        if serving is None:
+            order = tally.keys.argsort()
+            return Model(settings, weights.take(order), tally.take(order))
+        needed = np.flatnonzero(matrix.uses(serving)[columns])
+        return Model(settings, weights.take(needed[tally.keys[needed].argsort()]))
+
+    def _correct(self, bayes: Weights, columns: Ints, used: Flags, spread: float) -> Weights:
+        matrix = self._matrix
+        values, variance = np.zeros((len(matrix.keys), 3), np.float32), np.zeros(len(matrix.keys))
+        values[columns] = bayes.values * np.float32(_BAYES_SHARE)
+        variance[columns] = (spread * spread_of(bayes)) ** 2
+        bias = ascend(
+            matrix,
+            values,
+            variance,
+            logits=np.tile(absent(matrix.labels[used]), (len(used), 1)),
+            weights=self._weights * used,
+            paces=_PACES,
+            bias_variance=_BIAS_VARIANCE,
+        )
+        return Weights(bayes.keys, values.take(columns, 0), bayes.familiarity, bias)
 
 
 def balancing_weights(labels: Ints) -> Floats:
@@ -207,14 +214,13 @@ def balancing_weights(labels: Ints) -> Floats:
     return np.asarray(len(labels) / np.count_nonzero(sizes) / sizes[labels])
 
 
-def _common(languages: Counter[str]) -> tuple[str, ...]:
+def _taught(langs: Counter[str | None]) -> tuple[str, ...]:
     """The languages that the rows teach; none unless most rows state theirs."""
-    stated = {
-        code: rows
-        for code, rows in languages.items()
-        if code not in NO_LANGUAGE and code.isascii() and code.isalpha() and 1 < len(code) < 8
-    }
-    if sum(stated.values()) < languages.total() / 2:
+    stated = Counter[str]()
+    for lang, rows in langs.items():
+        if is_language(code := primary_language(lang or "")):
+            stated[code] += rows
+    if stated.total() < langs.total() / 2:
         return ()
-    least = min(500, languages.total() / 100)
+    least = min(500, langs.total() / 100)
     return tuple(sorted(code for code, rows in stated.items() if rows >= least))

@@ -49,6 +49,11 @@ def primary_language(tag: str) -> str:
     return tag.replace("_", "-").partition("-")[0].lower()
 
 
+def is_language(code: str) -> bool:
+    """Whether a primary language is one that a model can be said to know."""
+    return code not in NO_LANGUAGE and code.isascii() and code.isalpha() and 1 < len(code) < 8
+
+
 def decide(
     scores: Scores,
     labels: Flags,

@@ -36,6 +36,11 @@ class Weights:
     def __mul__(self, factor: float) -> "Weights":
         return self.mixed(np.eye(3) * factor)
 
+    def take(self, rows: Ints) -> "Weights":
+        return Weights(
+            self.keys[rows], self.values.take(rows, 0), self.familiarity[rows], self.bias
+        )
+
     def mixed(self, matrix: Floats, offset: Floats | float = 0.0) -> "Weights":
         """The weights whose scores are `scores @ matrix + offset`, for scores that sum to 0."""
         matrix = centred(np.eye(3)) @ matrix

@@ -1,9 +1,4 @@
-"""Logistic weights on top of naive Bayes (after Wang and Manning, 2012).
-
-Naive Bayes counts two words that always come together as two pieces of evidence. Starting from its
-weights, this fits a correction that minimises log loss, and lets a feature move further the more
-telling its counts are.
-"""
+"""The default model's logistic fit, in which words with like traits share their weights."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -11,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.compiled import Floats, Ints, kernel
+from monitor.model.calibration import log_softmax
 from monitor.model.model import damped
 from monitor.model.weights import Weights, centred, distinct
 from monitor.text.emit import Keys, Values
@@ -54,7 +50,6 @@ def fit_logistic(
     features, labels, row_weights, groups = examples
     columns, values = _matrix(features, start.keys, damping)
     truth = np.eye(3)[labels]
-    barred = absent(labels)
     group_sizes = np.bincount(groups, row_weights)
 
     # Parameters are in units of their likely error, without which L-BFGS needs far more steps.
@@ -74,7 +69,7 @@ def fit_logistic(
 
     def objective(parameters: Values) -> tuple[float, Values]:
         weights, biases = unpack(parameters)
-        logits = (biases + barred)[groups]
+        logits = biases[groups].astype(np.float64)
         multiply(features.first, columns, values, weights, logits, False)
         logs = log_softmax(logits)
         errors = (np.exp(logs) - truth) * row_weights[:, None]
@@ -90,21 +85,6 @@ def fit_logistic(
 
     weights, biases = unpack(minimise(objective, np.zeros((len(unit), 3), np.float32), steps))
     return Weights(start.keys, weights, start.familiarity, centred(biases[0].astype(np.float64)))
-
-
-def spread_of(bayes: Weights) -> Floats:
-    """How telling each feature's counts are: about the size of its log-likelihood ratios."""
-    return np.asarray(np.linalg.norm(bayes.values, axis=1) + 0.1, np.float64)
-
-
-def absent(labels: Ints) -> Floats:
-    """What to add to logits so that a label that never occurs has no probability."""
-    return np.where(np.bincount(labels, minlength=3) > 0, 0, -np.inf)
-
-
-def log_softmax(logits: Floats) -> Floats:
-    shifted = logits - np.maximum.reduce(list(logits.T))[:, None]
-    return np.asarray(shifted - np.log(np.exp(shifted) @ np.ones((3, 1))))
 
 
 def minimise(

@@ -1,0 +1,85 @@
+"""Labelled rows in bounded memory: a random sample keeps its features, and the rest are counted."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.compiled import Floats, Ints
+from monitor.model.counts import Counts, Tally
+from monitor.model.rows import label_numbers
+from monitor.posts.post import Row
+from monitor.text.features import Features
+
+FOLDS = 5
+MOST_FEATURES = 50_000_000  # over all its rows, each of which has about 45 to 200
+
+_BATCH_CHARACTERS = 1_000_000
+_SLACK = 1.2
+
+
+class Sample(NamedTuple):
+    features: Features
+    labels: Ints
+    folds: Ints
+    rest: Tally
+    langs: Counter[str | None]  # of all the rows
+
+
+def draw(rows: Iterable[Row], features_of: Callable[[list[Row]], Features], size: int) -> Sample:
+    """Keep about `size` rows: those that draw the lowest lots."""
+    random, bar, rest, langs = np.random.default_rng(0), 1.0, Counts(), Counter[str | None]()
+    parts: list[_Part] = []
+    for batch in _batches(rows):
+        langs.update(row.lang for row in batch)
+        labels = label_numbers([row.label for row in batch])
+        part = _Part(features_of(batch), labels, folds_of(batch), random.random(len(batch)))
+        parts.append(part.below(bar, rest))
+        fullness = max(
+            sum(len(part.lots) for part in parts) / size,
+            sum(len(part.features.keys) for part in parts) / MOST_FEATURES,
+        )
+        if fullness > _SLACK:
+            bar /= fullness
+            parts = [_joined([part.below(bar, rest) for part in parts])]
+    return Sample(*_joined(parts)[:3], rest.tally(), langs)
+
+
+def folds_of(rows: Sequence[Row], folds: int = FOLDS, salt: bytes = b"") -> Ints:
+    """Rows with the same text share a fold, or the answers would leak."""
+    digests = [hashlib.blake2s((row.text or "").encode(), salt=salt).digest() for row in rows]
+    return np.frombuffer(b"".join(digests), ">u4")[::8].astype(np.int64) % folds
+
+
+class _Part(NamedTuple):
+    features: Features
+    labels: Ints
+    folds: Ints
+    lots: Floats
+
+    def below(self, bar: float, rest: Counts) -> "_Part":
+        """The rows whose lots are under the bar. The others are counted in `rest`."""
+        kept, others = np.flatnonzero(self.lots < bar), np.flatnonzero(self.lots >= bar)
+        if not len(others):
+            return self
+        rest.add(self.features.take(others), self.labels[others])
+        return _Part(self.features.take(kept), self.labels[kept], self.folds[kept], self.lots[kept])
+
+
+def _joined(parts: list[_Part]) -> _Part:
+    features, *columns = zip(*parts, strict=True)
+    return _Part(Features.join(features), *map(np.concatenate, columns))
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row.text or "") + 20
+        if size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
