@@ -10,6 +10,7 @@ import numpy as np
 import zstandard
 from crc32c import crc32c
 from kafka.codec import snappy_decode
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from monitor.compiled import Bytes, Flags, Ints, inline, kernel
@@ -91,13 +92,10 @@ class Fetched:
     def _read_headers(self) -> NDArray[Any]:
         if not len(self._start):
             return np.empty(0, _HEADER)
-        windows = np.lib.stride_tricks.sliding_window_view(self._data, _HEADER_BYTES)
-        headers = windows[self._start].view(_HEADER)[:, 0]
+        headers = sliding_window_view(self._data, _HEADER_BYTES)[self._start].view(_HEADER)[:, 0]
         if (headers["magic"] != 2).any():
             raise MonitorError("the topic holds messages in a format older than Kafka 0.11")
-        spans = map(slice, (self._start + _CRC_ENDS).tolist(), self._end.tolist())
-        checked = map(self._data.data.__getitem__, spans)
-        if list(map(crc32c, checked)) != headers["crc"].tolist():
+        if not _checksums_hold(self._data[: self._end[-1]], self._start, headers["crc"]):
             raise UnavailableError("Kafka sent a batch with a wrong checksum")
         return headers
 
@@ -114,6 +112,23 @@ class Fetched:
             )
             wanted[rows[np.cumsum(control[rows]) == 0]] = False
         return wanted
+
+
+def _checksums_hold(data: Bytes, start: Ints, crc: NDArray[np.uint32]) -> bool:
+    """All batches in one call, since a live producer sends a batch for each record.
+
+    A CRC's state becomes zero when it is fed its own bytes, and zeros leave it so. Inverting the
+    next four bytes is then the same as starting afresh. So, with each header's unchecked part
+    rewritten like that, the whole has the last batch's checksum unless some batch is damaged.
+    """
+    chained = data.copy()
+    windows = sliding_window_view(chained, _CRC_ENDS + 4, writeable=True)
+    links = windows[start]
+    links[:, :_CRC_ENDS] = 0
+    links[:, :4] = (~np.append(np.uint32(0), crc[:-1])).astype("<u4").view(np.uint8).reshape(-1, 4)
+    links[:, _CRC_ENDS:] ^= 0xFF
+    windows[start] = links
+    return bool(crc32c(chained.data) == crc[-1])
 
 
 def _read_records(

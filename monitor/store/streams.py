@@ -44,8 +44,8 @@ class Stream:
         return found, int(end or 0)
 
     def size(self) -> int:
-        """Roughly, in bytes."""
-        return int(self._redis.call("MEMORY USAGE", self._stream) or 0)
+        """In bytes. Entries differ too much in size for a sample of them to tell."""
+        return int(self._redis.call("MEMORY USAGE", self._stream, "SAMPLES", 0) or 0)
 
     def trim(self, position: int) -> None:
         self._redis.call("XTRIM", self._stream, "MINID", f"{position}-1")

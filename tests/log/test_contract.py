@@ -127,6 +127,13 @@ def test_a_stream_is_trimmed_only_behind_what_is_counted(store):
     assert [entry.values for entry in entries] == [[b"second"]]
 
 
+def test_a_streams_size_is_right_when_small_entries_follow_large_ones(store):
+    stream = Stream(store.redis, "posts")
+    for number, size in enumerate([1_000_000] * 6 + [5000] * 200):
+        stream.append([bytes(size)], str(number))
+    assert 7_000_000 < stream.size() < 9_000_000
+
+
 def test_an_append_whose_reply_was_lost_is_not_repeated(store):
     stream = Stream(store.redis, "posts")
     for _ in range(2):

@@ -51,11 +51,13 @@ def test_any_fetch_taken_in_any_steps_gives_what_was_written(batches, data):
     assert fetched.position == fetched.end == len(written)
 
 
-def test_a_wrong_checksum_is_fetched_again():
-    batch = bytearray(batch_of([b"value"]))
-    batch[-3] ^= 1
-    with pytest.raises(UnavailableError, match="checksum"):
-        Fetched(bytes(batch), 0, [])
+def test_any_wrong_bit_under_any_batchs_checksum_is_fetched_again():
+    batches = [batch_of([b"value" * offset], offset) for offset in range(3)]
+    for number, batch in enumerate(batches):
+        for bit in range(17 * 8, len(batch) * 8):
+            damaged = (int.from_bytes(batch, "little") ^ 1 << bit).to_bytes(len(batch), "little")
+            with pytest.raises(UnavailableError, match="checksum"):
+                Fetched(b"".join([*batches[:number], damaged, *batches[number + 1 :]]), 0, [])
 
 
 @pytest.mark.parametrize("codec", [1, 4])
