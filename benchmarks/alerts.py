@@ -1,6 +1,6 @@
-"""How soon the detector pages, how seldom it cries wolf, and what it costs.
+"""How soon the detector pages, and how seldom it cries wolf.
 
-python benchmarks/alerts.py DATA [simulation|nab|speed|live]...
+python -m benchmarks.alerts DATA [simulation|nab|live]...
 
 DATA holds nab/ and airline/. Without a part, all but `live` run; that one needs Kafka's
 prerequisites and Alertmanager, as the tests do.
@@ -9,7 +9,6 @@ prerequisites and Alertmanager, as the tests do.
 import argparse
 import json
 import math
-import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
@@ -20,21 +19,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import lfilter
 
-from monitor.alerts.alerter import Alerter
+from benchmarks.rig import print_row
+from benchmarks.stores import labelled_texts
 from monitor.alerts.detector import Detector
 from monitor.alerts.feed import Feed
 from monitor.alerts.lookout import Followed, Lookout
 from monitor.alerts.rules import steps_in
 from monitor.alerts.spikes import CALM, HOUR, NEGATIVE, STEP, WEEK
-from monitor.config import Config
 from monitor.config.alerts import Alerts
 from monitor.counting.change import ARRIVAL
-from monitor.log.contract import Batch, Move
-from monitor.store import Store
-from tests.servers.deployment import MONITOR, Deployment
+from tests.servers.deployment import Deployment
 from tests.servers.kafka_broker import KafkaBroker
 from tests.servers.receivers import Alertmanager, HttpReceiver
-from tests.servers.redis_server import RedisServer
 
 SEED = 7919  # not one that the detector was tuned on
 RATES = (0.5, 5, 50)  # mentions a minute
@@ -67,8 +63,9 @@ class Trial:
 
 
 def table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
+    print_row(*header, header=True)
+    for row in rows:
+        print_row(*row)
     print(flush=True)
 
 
@@ -194,9 +191,8 @@ def nab_openings(times):
     lookout.follow({1: Followed("brand")})
     lookout.hear(times, live=False)
     lookout.add(arrivals)
-    lookout.advance(times.max() + STEP)
     return [
-        each.opened_at for each in lookout.casebook.take_changed() if each.kind == "volume_spike"
+        each.opened_at for each in lookout.replay(times.max() + STEP) if each.kind == "volume_spike"
     ]
 
 
@@ -227,70 +223,9 @@ def nab(data):
     table(["NAB's counts as posts", "standard score", "windows found", "other incidents"], rows)
 
 
-def airline_texts(data):
-    rows = map(json.loads, (data / "airline/all.jsonl").read_text().splitlines())
-    return [(" ".join(row["text"].split()[1:]), row["label"]) for row in rows]
-
-
-def time_passes(store):
-    """Each of 1,000 brands has 5 mentions a minute. The slowest pass also saves every detector."""
-    random, config, now = np.random.default_rng(SEED), Config(), int(time.time())
-    store.brands.declare({f"brand{number}": f"brand{number}" for number in range(1000)})
-    alerter, seconds = Alerter(store, config, now), []
-    for number, span in enumerate([3600, *[STEP] * 30]):
-        arrivals = np.zeros(span * 5000 // 60, ARRIVAL)
-        arrivals["time"] = arrivals["published"] = now + random.integers(span, size=len(arrivals))
-        arrivals["cell"] = random.integers(4, 4004, len(arrivals))
-        arrivals["author"] = random.integers(1, 2**63, len(arrivals))
-        now += span
-        transaction = store.transaction()
-        store.journal.append(transaction, arrivals, np.empty(0, np.uint64), "model")
-        batch = Batch("log", 1, {"log:0": Move(number, number + 1, 0, now)})
-        store.positions.move(transaction, "posts", batch)
-        transaction.commit()
-        started = time.perf_counter()
-        alerter.run_pass(config, now)
-        seconds.append(time.perf_counter() - started)
-    return seconds[1:]
-
-
-def speed(data):
-    with tempfile.TemporaryDirectory() as name:
-        folder, texts, random = Path(name), airline_texts(data), np.random.default_rng(SEED)
-        redis = RedisServer(folder / "redis")
-        try:
-            passes = time_passes(Store(redis.url))
-        finally:
-            redis.kill()
-        (folder / "monitor.toml").write_text('[[brands]]\nname = "Acme"\n')
-        times = np.sort(1_790_000_000 + random.integers(60 * 86400, size=10**6)).tolist()
-        with (folder / "posts.jsonl").open("w") as file:
-            for id, (at, row) in enumerate(
-                zip(times, random.integers(len(texts), size=10**6), strict=True)
-            ):
-                post = {"id": id, "text": f"@Acme {texts[row][0]}", "author": f"user{id}"}
-                print(json.dumps(post | {"created_at": at}), file=file)
-        command = [*MONITOR, "replay", "--json", "-c", folder / "monitor.toml"]
-        subprocess.run(
-            [*command, "-"],
-            input=json.dumps(post | {"created_at": at}).encode(),
-            stdout=subprocess.DEVNULL,
-            check=True,
-        )
-        started = time.perf_counter()
-        subprocess.run([*command, folder / "posts.jsonl"], stdout=subprocess.DEVNULL, check=True)
-        replay = time.perf_counter() - started
-    rows = [
-        ["one pass over 1,000 brands, median", f"{np.median(passes):.2f} s"],
-        ["the slowest, which saves every detector", f"{max(passes):.2f} s"],
-        ["`monitor replay`: 60 days, a million posts", f"{replay:.1f} s"],
-    ]
-    table(["job", "wall time"], rows)
-
-
 def live(data):
     """Six hours of real tweets as history, and then complaints of which 60% hold a phrase."""
-    random, texts = np.random.default_rng(SEED), airline_texts(data)
+    random, texts = np.random.default_rng(SEED), labelled_texts(data)
     complaints = [text for text, label in texts if label == "negative"]
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         folder, hook, posts = Path(name), HttpReceiver(), []
@@ -345,10 +280,10 @@ def live(data):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulation, nab, speed, live)}
+    parts = {part.__name__: part for part in (simulation, nab, live)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=["simulation", "nab", "speed"])
+    parser.add_argument("parts", nargs="*", default=["simulation", "nab"])
     arguments = parser.parse_args()
     for part in arguments.parts:
         parts[part](arguments.data)

@@ -5,17 +5,12 @@ import numpy as np
 
 from monitor.alerts.spikes import BLOCK, DAY, HOUR
 from monitor.compiled import Ints
+from monitor.grouping import distinct
 
 SHORTEST_STALL = 2 * BLOCK
 _MEMORY_DAYS = 8
 _FEWEST = 10  # steps with posts, before there are habits to speak of
 _BUSY = 15  # the mean gap of a feed that has no silent nights
-
-
-def distinct(steps: Ints) -> Ints:
-    """np.unique, but sorting: its hash table is far slower on a million steps."""
-    steps = np.sort(steps)
-    return steps[np.diff(steps, prepend=-1) > 0]
 
 
 class Silence(msgspec.Struct, frozen=True, array_like=True):
@@ -47,7 +42,8 @@ class Feed(msgspec.Struct):
             since, until = int(starts[row]), int(steps[row])
             self.span += since - self.last
             self.heard, self.last = heard + row, since
-            limit, gap = self.limit(fixed_limit), until - since
+            gap = until - since
+            limit = self.limit(fixed_limit) if gap >= (fixed_limit or self._least()) else None
             stalled = limit is not None and gap >= limit
             # A lone post long before the rest, such as a trial, says nothing of a quiet time.
             stray = gap > DAY or (self.heard < 3 and gap > 3 * BLOCK)
@@ -67,11 +63,12 @@ class Feed(msgspec.Struct):
         """The steps after which the present silence is a stall; None if it is too early to say."""
         if fixed_limit:
             return fixed_limit
-        if self.heard < _FEWEST:
-            return None
-        mean_gap = self.span / self.heard
-        if self.span < DAY and mean_gap > _BUSY:
+        if self.heard < _FEWEST or _BUSY * self.heard < self.span < DAY:
             return None
         days = range(self.last // HOUR, self.last // HOUR - 24 * _MEMORY_DAYS, -24)
         usual = max(self.allowed.get(hour + near, 0) for hour in days for near in range(-2, 3))
-        return max(SHORTEST_STALL, usual, int(20 * mean_gap))
+        return max(usual, self._least())
+
+    def _least(self) -> int:
+        """No shorter silence is a stall, at any time of day."""
+        return max(SHORTEST_STALL, 20 * self.span // max(self.heard, 1))

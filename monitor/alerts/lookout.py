@@ -1,6 +1,6 @@
 """From mentions to incidents, for every brand and the feed. The alerter and replay share it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -12,7 +12,7 @@ from monitor.alerts.detector import Detector
 from monitor.alerts.drivers import find_drivers
 from monitor.alerts.feed import SHORTEST_STALL, Feed, Silence
 from monitor.alerts.incident import Incident
-from monitor.alerts.rules import breaches, steps_in
+from monitor.alerts.rules import breaches, is_within_reach, steps_in
 from monitor.alerts.spikes import CALM, DAY, STEP
 from monitor.alerts.watch import Conditions, Watch
 from monitor.compiled import Ints
@@ -66,6 +66,7 @@ class Lookout:
         """A brand whose query has changed starts afresh, since it now counts other posts."""
         self._brands = brands
         for brand_id, watch in list(self.watches.items()):
+            watch.due = 0  # the settings may have changed too
             if brand_id not in brands or watch.query_since < brands[brand_id].changed_at // STEP:
                 del self.watches[brand_id]
         rules = {None, *(rule.name for rule in self.settings.rules)}
@@ -127,24 +128,36 @@ class Lookout:
         if watch.detector is not before and (brand_id, None) in self.casebook.open:
             self.casebook.close((brand_id, None), before.step)
 
-    def advance(self, until: float, *, now: float | None = None, skip: Iterable[int] = ()) -> None:
-        """Everything before `until` has been added. With `now`, what ended earlier is the past."""
+    def advance(self, until: float, *, now: float, skip: Container[int] = ()) -> None:
+        """Everything before `until` has been added. What ended well before `now` is the past."""
         memory = self._memory
-        step = max(int(until // STEP), memory.step)
-        recent = None if now is None else int(now // STEP) - self._late()
-        conditions, skip = self._conditions(), set(skip)
+        step, recent = max(int(until // STEP), memory.step), int(now // STEP) - self._late()
+        conditions = self._conditions()
         if step - memory.feed.last >= (memory.feed.limit(self._fixed_limit()) or DAY):
             going_on = Silence(memory.feed.last, step, None)
             conditions = conditions._replace(silences=[*memory.silences, going_on])
         longest = max((steps_in(rule.minutes) for rule in self.settings.rules), default=0)
         for brand_id, watch in self.watches.items():
-            if brand_id not in skip:
-                self._detect(brand_id, step, recent, conditions)
-            self._apply_rules(brand_id, step, recent, conditions.hold)
-            watch.forget(step - longest)
-        oldest = min((watch.detector.step for watch in self.watches.values()), default=step)
-        memory.silences = [each for each in memory.silences if each.until > oldest]
+            if watch.due <= step:
+                calm = brand_id not in skip and self._detect(brand_id, step, recent, conditions)
+                far_from_rules = self._apply_rules(brand_id, step, recent, conditions.hold)
+                watch.forget(step - longest)
+                if calm and far_from_rules:
+                    watch.rest(step)
+        if memory.silences:
+            oldest = min((watch.detector.step for watch in self.watches.values()), default=step)
+            memory.silences = [each for each in memory.silences if each.until > oldest]
         memory.step = step
+
+    def replay(self, until: float) -> list[Incident]:
+        """In place of `advance`, once the whole of a feed has been added."""
+        step, conditions, casebook = int(until // STEP), self._conditions(), self.casebook
+        for brand_id, watch in self.watches.items():
+            for reading in watch.replay(step, conditions):
+                casebook.spike(brand_id, self._brands[brand_id].name, reading, past=False)
+            casebook.measure(brand_id, watch.detector.reading())
+            self._apply_rules(brand_id, step, 0, conditions.hold)
+        return casebook.take_changed()
 
     def check_feed(self, read_until: float, *, stuck_since: float, now: float) -> None:
         """Open or close the feed's incident. Ingest last gained on the log at `stuck_since`."""
@@ -159,14 +172,15 @@ class Lookout:
         elif now - read_until < self.settings.late_minutes * 60:
             self.casebook.close((FEED, None), step)
 
-    def _detect(self, brand_id: int, step: int, recent: int | None, conditions: Conditions) -> None:
+    def _detect(self, brand_id: int, step: int, recent: int, conditions: Conditions) -> bool:
+        """Returns whether the brand has been tested up to `step`, and is calm."""
         watch, name, casebook = self.watches[brand_id], self._brands[brand_id].name, self.casebook
-        for reading in watch.settle(step if recent is None else min(step, recent), conditions):
-            casebook.spike(brand_id, name, reading, past=recent is not None)
-        if recent is None or step < recent:
+        for reading in watch.settle(min(step, recent), conditions):
+            casebook.spike(brand_id, name, reading, past=True)
+        if step < recent:
             if watch.detector.kind != CALM:
                 casebook.measure(brand_id, watch.detector.reading())
-            return
+            return False
         incident = casebook.open.get((brand_id, None))
         if incident and incident.past:
             # If it still runs, the last minutes will show that on their own.
@@ -178,17 +192,21 @@ class Lookout:
             casebook.spike(brand_id, name, reading, past=False)
         if latest.kind != CALM:
             casebook.measure(brand_id, latest)
+        return (brand_id, None) not in casebook.open
 
-    def _apply_rules(self, brand_id: int, step: int, recent: int | None, hold: int) -> None:
-        name, casebook = self._brands[brand_id].name, self.casebook
+    def _apply_rules(self, brand_id: int, step: int, recent: int, hold: int) -> bool:
+        """Returns whether it would take new mentions for any rule to open or close an incident."""
+        name, casebook, far = self._brands[brand_id].name, self.casebook, True
         for rule in self.settings.rules:
             if rule.brands and name not in rule.brands:
                 casebook.close((brand_id, rule.name), step)
                 continue
-            met_at = self._memory.met_at.setdefault(brand_id, {})
             tally, since = self.watches[brand_id].tally, self._memory.step
+            if (brand_id, rule.name) not in casebook.open and not is_within_reach(rule, tally):
+                continue
+            met_at, far = self._memory.met_at.setdefault(brand_id, {}), False
             for breach in breaches(rule, tally, min(since, step - 1), step, hold):
-                past = recent is not None and breach.last < recent
+                past = breach.last < recent
                 incident = casebook.open.get((brand_id, rule.name))
                 last = met_at.get(rule.name, since)
                 if incident and (breach.first > last + max(hold, 1) or incident.past > past):
@@ -197,6 +215,7 @@ class Lookout:
                 met_at[rule.name] = breach.last
             if step > (last := met_at.get(rule.name, 0)) + hold:
                 casebook.close((brand_id, rule.name), last + hold)
+        return far
 
     def _start_watches(self) -> None:
         """A brand is watched from the feed's first post, or from when it was added."""
@@ -229,5 +248,5 @@ def warm_up() -> None:
     lookout.follow({1: Followed("")})
     lookout.hear(np.array([DAY]), live=False)
     lookout.add(np.array([(DAY, DAY, 4, 1, 1)], ARRIVAL))
-    lookout.advance(DAY + STEP)
+    lookout.advance(DAY + STEP, now=DAY + STEP)
     find_drivers(["a"], [])

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.alerts.evidence import with_evidence
-from monitor.alerts.feed import distinct
 from monitor.alerts.incident import Incident
 from monitor.alerts.lookout import Followed, Lookout
 from monitor.alerts.spikes import STEP
@@ -19,6 +18,7 @@ from monitor.compiled import Hashes, Ints
 from monitor.config.alerts import Alerts
 from monitor.counting.change import ARRIVAL, Candidates, Origin
 from monitor.counting.memory import MemoryLedger
+from monitor.grouping import distinct
 from monitor.mentions import find_mentions
 from monitor.model import Model
 from monitor.posts.batch import DELETED, ORIGINAL, Posts
@@ -83,10 +83,9 @@ class Replay:
         lookout.follow({number: Followed(name) for number, name in enumerate(self._queries, 1)})
         lookout.hear(times, live=False)
         lookout.add(arrivals[arrivals["time"] > 0])
-        lookout.advance(times[-1] + STEP)
         incidents = [
             with_evidence(each, self._read, self._queries[each.brand]) if each.brand else each
-            for each in lookout.casebook.take_changed()
+            for each in lookout.replay(times[-1] + STEP)
             if each.brand or not _is_files_end(each, times)
         ]
         return sorted(incidents, key=lambda each: (each.opened_at, each.brand_id))

@@ -23,6 +23,11 @@ def steps_in(minutes: float) -> int:
     return round(minutes * 60 / STEP)
 
 
+def is_within_reach(rule: Rule, tally: Ints) -> bool:
+    """Whether the whole tally has enough mentions for it. Far quicker than `breaches`."""
+    return int(_wanted(rule, tally[:, 1:]).sum()) >= rule.at_least
+
+
 def breaches(rule: Rule, tally: Ints, since: int, until: int, hold: int) -> Iterator[Breach]:
     """In (since, until]. `tally` has rows of a step and its four sentiments, in order of step."""
     window, steps = steps_in(rule.minutes), tally[:, 0]
@@ -31,9 +36,13 @@ def breaches(rule: Rule, tally: Ints, since: int, until: int, hold: int) -> Iter
     ends = ends[(ends > since) & (ends <= until)]
     totals = np.vstack([np.zeros(4, np.int64), np.cumsum(tally[:, 1:], axis=0)])
     counts = totals[steps.searchsorted(ends)] - totals[steps.searchsorted(ends - window)]
-    everything = counts.sum(axis=1)
-    wanted = everything if rule.sentiment == "all" else counts[:, SENTIMENTS.index(rule.sentiment)]
+    everything, wanted = counts.sum(axis=1), _wanted(rule, counts)
     met = np.flatnonzero((wanted >= rule.at_least) & (wanted >= rule.share * everything))
     breaks = (np.diff(met) > 1) & (np.diff(ends[met]) > hold)
     for run in np.split(met, np.flatnonzero(breaks) + 1) if len(met) else ():
         yield Breach(int(ends[run[0]]), int(ends[run[-1]]), int(wanted[run[0]]))
+
+
+def _wanted(rule: Rule, counts: Ints) -> Ints:
+    everything = rule.sentiment == "all"
+    return counts.sum(axis=1) if everything else counts[:, SENTIMENTS.index(rule.sentiment)]

@@ -16,8 +16,8 @@ SCALES = 12  # window k reaches back between 2^k and 2^(k+1) steps: 10 s to 5.7 
 DAY_SLOTS, WEEK_SLOTS = 24, 56
 PEAKS = 10  # the highest that a window remembers
 WARM_UP = 2 * BLOCK
+FEWEST_NEGATIVE, FEWEST = 5, 10  # mentions that can make a spike
 
-_FEWEST_NEGATIVE, _FEWEST = 5, 10  # mentions that can make a spike
 _RAISED = 1.5  # times the normal rate; anything less is calm
 _PRIOR_MENTIONS = 8.0  # the weight of the brand's mean against an hour's own record
 _PRIOR_VARIANCE, _LEAST_VARIANCE = 0.3**2, 0.15**2
@@ -196,7 +196,7 @@ def _test(brand: Record, windows: Record) -> int:
             # Real counts have heavy tails, so volume must also be large by the brand's standards.
             size = math.log(1 + (total - usual) / (brand.mean / brand.mean_steps * (2 << k) + 1))
             high.peak = max(high.peak, size)
-            if total >= _FEWEST and total > _RAISED * usual:
+            if total >= FEWEST and total > _RAISED * usual:
                 volume_score = _score(total, usual, brand.evidence, high.variance + brand.doubt)
                 margin = min(volume_score / high.least_score, size / high.rare)
         if negative > max(1, _RAISED * usual_negative):
@@ -210,7 +210,7 @@ def _test(brand: Record, windows: Record) -> int:
             if negative > _RAISED * fair and (brand.unsettled <= 0 or volume_score > 3):
                 score = _score(negative, fair, 1 / error, low.variance + brand.doubt)
                 low.peak = max(low.peak, score)
-            if negative >= _FEWEST_NEGATIVE and (score >= low.rare or (leads and margin >= 1)):
+            if negative >= FEWEST_NEGATIVE and (score >= low.rare or (leads and margin >= 1)):
                 kind, margin = NEGATIVE, max(margin, score / low.rare)
         if margin >= 1 and kind >= brand.kind and k <= 5:
             brand.calm = 0.0

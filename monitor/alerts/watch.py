@@ -1,6 +1,6 @@
 """One brand's mentions on their way to its detector. Times are in steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -10,10 +10,11 @@ import numpy as np
 from monitor.alerts.authors import Authors
 from monitor.alerts.detector import Detector, Reading
 from monitor.alerts.feed import Silence
-from monitor.alerts.spikes import BLOCK, CALM, DAY, HOUR, WEEK
+from monitor.alerts.spikes import BLOCK, CALM, DAY, FEWEST, FEWEST_NEGATIVE, HOUR, SCALES, WEEK
 from monitor.compiled import Hashes, Ints
 
 _FEWEST_LATE = 5  # mentions that are worth learning the past again for
+_LEAD_IN = 4 * WEEK  # about as far back as a detector remembers
 
 
 class Conditions(NamedTuple):
@@ -40,6 +41,7 @@ class Watch:
     timely: int = 0  # mentions, but the negative ones: a crisis must not outweigh a history
     late: int = 0  # mentions that came too late to be tested, since the past was last learned
     blind_until: int = 0  # earlier steps are tested, but were not watched in full
+    due: int = 0  # before this step, a test could find nothing new
 
     @classmethod
     def from_bytes(cls, detector: bytes, rest: bytes) -> Self:
@@ -55,7 +57,9 @@ class Watch:
     @property
     def lacks_history(self) -> bool:
         """Whether late mentions say more about the brand than those it was there for."""
-        return self.late >= max(_FEWEST_LATE, self.timely / (2 if self.detector.ready else 10))
+        if self.late < _FEWEST_LATE:
+            return False
+        return self.late >= self.timely / (2 if self.detector.ready else 10)
 
     def add(self, steps: Ints, sentiments: Ints, authors: Hashes) -> None:
         """Mentions in order of step. One for a step already taken in counts in the next."""
@@ -67,9 +71,27 @@ class Watch:
         tally[:, 0], tally[row[: len(self.tally)]] = distinct, self.tally
         np.add.at(tally, (row[len(self.tally) :], sentiments + 1), 1)
         self.tally = tally
+        if len(steps):
+            self.due = min(self.due, int(steps[0]) + 1)
+
+    def rest(self, tested_until: int) -> None:
+        """Only a mention can open a spike, so a calm brand waits for its next, or for a block."""
+        untested = self.tally[self.tally[:, 0].searchsorted(tested_until) :, 0]
+        self.due = min([tested_until + BLOCK, *(untested[:1] + 1).tolist()])
 
     def settle(self, until: int, conditions: Conditions) -> list[Reading]:
         return self._run(self.detector, until, conditions)
+
+    def replay(self, until: int, conditions: Conditions) -> list[Reading]:
+        """A last `settle`. It passes over times that are weeks from any chance of a spike."""
+        detector, changes = self.detector, []
+        for start, end in _worth_testing(self.tally):
+            if start > detector.step:
+                detector.skip_to(start)
+            changes += self.settle(min(end, until), conditions)
+            while detector.kind != CALM and detector.step < until:
+                changes += self.settle(min(detector.step + DAY, until), conditions)
+        return changes
 
     def look_ahead(self, until: int, conditions: Conditions) -> tuple[list[Reading], Reading]:
         """The changes that are final, and how things stand at `until`."""
@@ -88,7 +110,7 @@ class Watch:
 
         Unless forced, the new past is not allowed to turn a calm present into a spike.
         """
-        self.late = 0
+        self.late = self.due = 0
         tally = _spread(edges, counts)
         if not len(tally):
             return
@@ -129,6 +151,18 @@ def _advance(detector: Detector, tally: Ints, until: int, conditions: Conditions
             detector.skip_to(stop)
         changes += detector.advance(counts, stop, false_alerts=false_alerts, hold=hold, blind=blind)
     return changes
+
+
+def _worth_testing(tally: Ints) -> Iterator[tuple[int, int]]:
+    """The spans in which the longest window holds enough for a spike, each with its lead-in."""
+    steps = tally[:, 0]
+    pairs = np.column_stack([tally[:, 1], tally[:, 1:].sum(axis=1)])
+    totals = np.vstack([(0, 0), pairs.cumsum(axis=0)])
+    within = totals[1:] - totals[steps.searchsorted(steps - 2**SCALES)]
+    chances = steps[(within >= (FEWEST_NEGATIVE, FEWEST)).any(axis=1)]
+    breaks = np.flatnonzero(np.diff(chances) > _LEAD_IN) + 1
+    for run in np.split(chances, breaks) if len(chances) else ():
+        yield int(run[0]) - _LEAD_IN, int(run[-1]) + 1
 
 
 def _from_first_calm(tally: Ints) -> Ints:

@@ -76,6 +76,21 @@ def test_a_crisis_that_comes_back_names_its_driver_again(posts):
     assert [each["drivers"][:1] for each in replay(first + posts + again)] == [["battery fire"]] * 3
 
 
+def test_passing_over_quiet_months_changes_no_incident(monkeypatch):
+    make, year = Posts(), 365 * 24 * HOUR
+    posts = make.usual(START, START + year, per_minute=0.002)
+    for at in (START + year // 3, START + year - 2 * MINUTE):
+        posts += make.crisis(at, at + 2 * MINUTE)
+
+    def courses():
+        return [(each["kind"], each["opened_at"], each["closed_at"]) for each in replay(posts)]
+
+    quick = courses()
+    monkeypatch.setattr("monitor.alerts.watch._LEAD_IN", year)
+    assert courses() == quick
+    assert [closed_at is None for _, _, closed_at in quick] == [False, True]
+
+
 def test_examples_follow_edits_and_deletes(posts):
     first, second, *_ = replay(posts)[0]["earliest_posts"]
     edit = {"id": second["id"], "text": "Edited: Acme battery fire", "edited_at": END}
