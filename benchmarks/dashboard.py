@@ -43,6 +43,7 @@ def write_history(store: Store) -> None:
         transaction, amounts = store.transaction(), rng.integers(1, 20, cells.size)
         store.counters.add(transaction, np.repeat(some, 64), cells.ravel(), amounts, now)
         transaction.commit()
+        store.counters.fold(now)
 
 
 @contextmanager

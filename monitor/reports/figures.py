@@ -10,8 +10,9 @@ from monitor.reports.roster import Roster
 from monitor.sentiment import net_sentiment
 from monitor.store import Store
 from monitor.store.brands import StoredBrand
+from monitor.store.counters import ALL_BRANDS
 
-_INTERVALS_AT_ONCE = 50
+_CELLS_AT_ONCE = 20_000  # of brands by intervals; Redis does nothing else during one read
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,16 +51,15 @@ def report_lines(
     edges: Sequence[int],
 ) -> Iterator[Line]:
     """A line for each interval and chosen brand. Share of voice is among the whole roster."""
-    ids = list(roster.by_id)
-    row_of = {id: row for row, id in enumerate(ids)}
-    rows = [row_of[brand.id] for brand in chosen]
-    spans = list(pairwise(edges))
-    for start in range(0, len(spans), _INTERVALS_AT_ONCE):
-        some = spans[start : start + _INTERVALS_AT_ONCE]
-        table = store.counters.between(ids, some, period.now).swapaxes(0, 1)
-        for span, counts in zip(some, table, strict=True):
+    ids = [brand.id for brand in chosen]
+    removed = [id for id in store.brands.ids() if id not in roster.by_id]
+    spans, at_once = list(pairwise(edges)), 1 + _CELLS_AT_ONCE // (100 + len(ids) + len(removed))
+    for start in range(0, len(spans), at_once):
+        some = spans[start : start + at_once]
+        table = store.counters.between([*ids, ALL_BRANDS, *removed], some, period.now)
+        everyones = table[len(ids)].sum(axis=1) - table[len(ids) + 1 :].sum(axis=(0, 2))
+        for column, span in enumerate(some):
             since, until = (period.local(edge).isoformat() for edge in span)
-            everyones = int(counts.sum())
-            for brand, own in zip(chosen, counts[rows].tolist(), strict=True):
-                share = share_of_voice(sum(own), everyones)
+            for brand, own in zip(chosen, table[: len(ids), column].tolist(), strict=True):
+                share = share_of_voice(sum(own), int(everyones[column]))
                 yield Line(brand.name, since, until, Figures.of(own), share)

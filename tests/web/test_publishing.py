@@ -97,3 +97,8 @@ def test_a_post_and_its_label_go_through_kafka(deploy, kafka):
     label = {"id": "1", "label": "neutral"}
     assert httpx.post(f"{site.url}/api/labels", json=label, timeout=60).json()["accepted"] == 1
     site.wait_for(lambda: site.store.counters.totals([1]).tolist() == [[0, 1, 0, 0]])
+
+
+def test_a_compressed_body_within_the_limit_is_read(site):
+    site.post("/api/posts", content=gzip.compress(json.dumps([ONE, TWO]).encode()))
+    assert site.published() == [ONE, TWO]

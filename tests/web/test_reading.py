@@ -4,6 +4,9 @@ import time
 
 import pytest
 
+from monitor.alerts.incident import Incident
+from monitor.store.incidents import Incidents
+
 GOOD, BAD = "is wonderful, I love it", "is terrible, I hate it"
 WEEK = {"since": "2025-10-30", "until": "2025-11-06", "timezone": "America/New_York"}
 
@@ -39,6 +42,39 @@ def test_the_overview_sets_each_brand_beside_its_previous_period(site):
     second = site.read("overview", last="1h", order="positive", limit=1, offset=1)
     assert (second["count"], second["items"][0]["brand"]) == (2, "Acme")
     assert site.read("overview", last="6h")["previous"] is None
+
+
+def test_an_exported_share_of_voice_is_among_the_brands_still_counted(site):
+    site.store.brands.save("Initech", "initech")
+    site.count(*(post(n, name) for n, name in enumerate(["Acme", *["Globex"] * 3, "Initech"])))
+
+    def share():
+        rows = rows_of(
+            site.get("/api/series.csv", params={"brand": "Acme", "interval": "1d", **WEEK})
+        )
+        return [float(row["share_of_voice"]) for row in rows if row["share_of_voice"]]
+
+    assert share() == [0.2]
+    site.delete("/api/brand?brand=Initech")
+    assert share() == [0.25] == [site.read("overview", **WEEK)["items"][1]["share_of_voice"]]
+
+
+def test_incidents_are_paged_newest_first_among_those_open_in_the_period(site):
+    spans = {"long": (100, 9000), "early": (200, 300), "open": (1000, None), "late": (2700, 2800)}
+    transaction, fields = site.store.transaction(), {"kind": "volume_spike", "severity": "warning"}
+    for id, (at, end) in spans.items():
+        times = {"opened_at": at, "closed_at": end, "since": at, "until": at}
+        incident = Incident(id=id, brand_id=1, brand="Acme", **times, **fields)
+        Incidents(site.store.redis).save(transaction, incident, count=True)
+    transaction.commit()
+
+    def ids(**query):
+        return [each["id"] for each in site.read("incidents", **query)["items"]]
+
+    assert ids(since="1970-01-01T00:15:00Z", until="1970-01-01T00:45:00Z") == ["open", "long"]
+    assert ids(state="any", offset=1, limit=2) == ["open", "early"]
+    assert (ids(state="open"), ids(state="open", brand="Globex")) == (["open"], [])
+    assert site.read("status")["open_incidents"] == 1
 
 
 def test_a_post_near_midnight_falls_on_its_zones_day_in_json_and_csv(site):

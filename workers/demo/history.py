@@ -32,6 +32,7 @@ def write_history(traffic: Traffic, config: Config, store: Store, stop: threadin
         batch.partition = batch.offset = np.zeros_like(batch.published)
         # A new pipeline has a whole allowance of texts to keep, so the past is not a sample.
         Pipeline(store, Decoder(None), model).count(batch)
+        store.counters.fold(time.time())
     ids = {brand.name: brand.id for brand in store.brands.active()}
     _teach([row for row in audited if row.brand in ids and row.lang == "en"], config, store)
     for event in EVENTS:

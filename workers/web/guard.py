@@ -11,7 +11,7 @@ from monitor.config.web import Web, is_loopback
 from workers.web.errors import error_response
 from workers.web.tokens import Access, Tokens
 
-_ROWS_BYTES = 32 * 2**20
+ROWS_BYTES = 32 * 2**20
 _OTHER_BYTES = 2**20
 
 _HEALTH = ("/healthz", "/readyz")
@@ -46,7 +46,7 @@ class Guard:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            _check_size(received, limit)
+            check_size(received, limit)
             return message
 
         async def send_with_headers(message: Message) -> None:
@@ -58,7 +58,7 @@ class Guard:
             if scope["path"] not in _HEALTH:
                 self._check_site(request)
                 self._check_token(request)
-            _check_size(int(request.headers.get("content-length", 0)), limit)
+            check_size(int(request.headers.get("content-length", 0)), limit)
         except HTTPException as refusal:
             response = await error_response(request, refusal)
             await response(scope, receive, send_with_headers)
@@ -68,7 +68,7 @@ class Guard:
     def _limit(self, path: str) -> int:
         if path.startswith("/api/uploads/"):
             return self._upload_bytes
-        return _ROWS_BYTES if path in ("/api/posts", "/api/labels") else _OTHER_BYTES
+        return ROWS_BYTES if path in ("/api/posts", "/api/labels") else _OTHER_BYTES
 
     def _check_site(self, request: Request) -> None:
         host = request.headers.get("host", "")
@@ -114,6 +114,6 @@ def _host_name(host: str) -> str:
         return ""
 
 
-def _check_size(size: int, limit: int) -> None:
+def check_size(size: int, limit: int) -> None:
     if size > limit:
         raise HTTPException(413, f"the body is over this route's limit of {limit / 2**20:.4g} MB")

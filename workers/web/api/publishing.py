@@ -1,7 +1,7 @@
 """Putting posts on the log."""
 
+import re
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -9,16 +9,18 @@ from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, BinaryIO, cast
 
-import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 
 from monitor.errors import InputError, MonitorError
 from monitor.posts.encode import encode
 from monitor.posts.files import Batch, read_posts
+from monitor.posts.files.blocks import BLOCK_BYTES, open_blocks
+from monitor.posts.files.documents import split_document
 from monitor.posts.options import FileOptions
 from monitor.posts.packed import NO_TIME
 from workers.runtime import Runtime
 from workers.web.api import AT_THE_LOG, Running, moment
+from workers.web.guard import ROWS_BYTES, check_size
 
 router = APIRouter(tags=["publishing"], dependencies=[AT_THE_LOG])
 
@@ -29,6 +31,9 @@ RAW_BODY = {
     }
 }
 _BAD_ROWS_LISTED = 100
+_JSON = FileOptions(format="json", encoding="utf-8")
+_GZIP = b"\x1f\x8b"
+_ARRAY_ON_ONE_LINE = re.compile(rb"\s*+\[[^\n]*+\s*+")
 _SHAPE = 'a post is {"text": "…"}; a file in another form goes to /api/uploads/posts'
 
 Refusals = dict[int, str]  # why, by the index of a row in its batch
@@ -94,18 +99,30 @@ def post_reader(runtime: Runtime) -> Reader:
 def read_body(read: Reader, file: BinaryIO, shape: str) -> Iterator[Batch]:
     """JSON from a program. No option goes with it, so errors give the `shape` to send instead."""
     try:
-        yield from read(BytesIO(_a_row_a_line(file.read())), FileOptions(format="json"))
+        yield from read(BytesIO(_a_row_a_line(_unpacked(file, shape))), _JSON)
     except InputError as error:
         problem, _, advice = str(error).rpartition("; ")
         raise InputError(f"{problem}; {shape}" if "--" in advice else str(error)) from None
 
 
+def _unpacked(file: BinaryIO, shape: str) -> bytes:
+    """The limit holds for what a compressed body unpacks to as well."""
+    body = BytesIO()
+    with open_blocks(file, None, is_json=True) as blocks:
+        if blocks.is_workbook or blocks.head.startswith(_GZIP):
+            raise InputError(f"this is an archive, not JSON; {shape}")
+        for block in blocks:
+            body.write(block)
+            check_size(body.tell(), ROWS_BYTES)
+    return body.getvalue()
+
+
 def _a_row_a_line(body: bytes) -> bytes:
     """Most clients write an array on one line, where a line's number would name no row."""
-    if b"\n" not in body.strip():
-        with suppress(msgspec.MsgspecError, RecursionError):
-            return b"[%b]" % b",\n".join(msgspec.json.decode(body, type=list[msgspec.Raw]))
-    return body
+    if not _ARRAY_ON_ONE_LINE.fullmatch(body):
+        return body
+    blocks = iter(partial(BytesIO(body).read, BLOCK_BYTES), b"")
+    return b"".join(b"\n".join(rows) + b"\n" for rows, _ in split_document(blocks))
 
 
 def send_posts(runtime: Runtime, batches: Iterator[Batch], response: Response) -> Receipt:

@@ -58,7 +58,7 @@ def _pipeline(store: Store) -> Iterator[Metric]:
         progress.last_message_at or 0,
     )
     yield single("dead_letters_waiting", "Dead letters kept now.", store.dead_letters.count())
-    yield single("ledger_entries", "Posts that the ledger remembers.", store.ledger.size())
+    yield single("ledger_bytes", "What the ledger and its markers take.", store.ledger.size())
 
 
 def _workers(store: Store, now: float) -> Iterator[Metric]:
