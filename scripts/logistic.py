@@ -7,8 +7,7 @@ import numpy as np
 
 from monitor.compiled import Floats, Ints, kernel
 from monitor.model.calibration import log_softmax
-from monitor.model.model import damped
-from monitor.model.weights import Weights, centred, distinct
+from monitor.model.weights import Weights, centred, damped, distinct
 from monitor.text.emit import Keys, Values
 from monitor.text.features import Features
 

@@ -1,11 +1,12 @@
 """Sentiment models: the naive Bayes family, their training, and the default model."""
 
+import secrets
 from functools import cache
 from pathlib import Path
 
 from monitor.errors import InputError
+from monitor.model import container
 from monitor.model.classifier import NaiveBayes
-from monitor.model.container import MAX_BYTES
 from monitor.model.model import Model
 from monitor.text.features import FeatureOptions
 
@@ -24,10 +25,7 @@ def load_model(path: Path | None = None) -> Model:
         return _default()
     try:
         with Path(path).open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InputError(f"a model file holds at most {MAX_BYTES >> 20} MB")
-        return Model.from_bytes(data)
+            return Model.from_bytes(container.read(file))
     except OSError as error:
         raise InputError(f"cannot read the model {path}: {error.strerror}") from None
     except InputError as error:
@@ -37,10 +35,10 @@ def load_model(path: Path | None = None) -> Model:
 def save_model(model: Model, path: Path) -> None:
     """A reader sees the old file or the new one, never a part. Raises InputError."""
     path = Path(path)
-    partial = path.parent / f".{path.name}.{model.version}.partial"
+    partial = path.parent / f".{path.name}.{secrets.token_hex(4)}.partial"
     try:
-        partial.write_bytes(model.to_bytes())
         try:
+            partial.write_bytes(model.to_bytes())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

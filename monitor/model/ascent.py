@@ -33,9 +33,9 @@ def ascend(
     state[:, :3], state[:, 3] = values, variance
     bias, duals = np.array([0, 0, 0, bias_variance]), np.zeros((len(weights), 2))
     order = np.random.default_rng(0).permutation(np.flatnonzero(weights))
-    rows = matrix.scale, logits, matrix.labels, weights
+    rows = *matrix.parts, matrix.scale, logits, matrix.labels, weights
     for pace in paces:
-        _epoch(*matrix.parts, *rows, order, pace, duals, state, bias)
+        _epoch(*rows, order, pace, duals, state, bias)
     values[:] = state[:, :3]
     return bias[:3]
 

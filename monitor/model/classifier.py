@@ -9,7 +9,7 @@ import numpy as np
 from monitor.compiled import Floats, Ints
 from monitor.errors import InputError
 from monitor.model.bayes import BayesKind, Recipe, log_likelihoods, weigh
-from monitor.model.counts import MAX_FEATURES, Counts
+from monitor.model.counts import MAX_FEATURES, Counts, Tally
 from monitor.model.model import Model, Settings, labels_in
 from monitor.model.rows import label_numbers, subjects_of
 from monitor.model.weights import Weights, rows_at
@@ -50,6 +50,7 @@ class NaiveBayes:
         )
         self.counts = Counts(max_features=max_features)
         self._fixed: Weights | None = None  # what a model's weights hold beyond its counts
+        self._logs: tuple[Tally, Floats, Floats] | None = None  # likelihoods, until counts change
 
     @classmethod
     def resume(cls, model: Model) -> Self:
@@ -80,8 +81,10 @@ class NaiveBayes:
         """P(text | label), uncalibrated, for the features that the model has seen."""
         tally = self.counts.tally()
         seen = np.flatnonzero(tally.texts)
-        counts, texts = tally.counts[:, seen], tally.texts[seen]
-        present, constant = log_likelihoods(counts, texts, self.settings.recipe)
+        if not self._logs or self._logs[0] is not tally:
+            counts, texts = tally.counts[:, seen], tally.texts[seen]
+            self._logs = tally, *log_likelihoods(counts, texts, self.settings.recipe)
+        _, present, constant = self._logs
         _, keys, values = subjects_of([Row(text)]).features(self.settings.features)
         found: Floats = np.exp(constant + values @ rows_at(tally.keys, present, keys))
         return {LABELS[label]: float(p) for label, p in zip(seen, found, strict=True)}

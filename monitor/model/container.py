@@ -7,9 +7,10 @@ Nothing is compressed, so a file never takes much more memory than its own size.
 
 import hashlib
 import math
+import os
 import struct
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, BinaryIO, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -24,6 +25,7 @@ MAX_BYTES = 512 * 2**20
 _MAGIC = b"\x89MONITOR"
 _PREFIX = struct.Struct("<8sII32s")
 _MAX_HEADER_BYTES = 2**20
+_BLOCK_BYTES = 2**23
 
 Arrays = Mapping[str, NDArray[Any]]
 T = TypeVar("T")
@@ -48,6 +50,18 @@ def pack(about: object, arrays: Arrays) -> bytes:
     header = msgspec.json.encode({"about": about, "arrays": listed})
     body = b"".join([header, *(array.tobytes() for array in arrays.values())])
     return _PREFIX.pack(_MAGIC, FORMAT, len(header), hashlib.sha256(body).digest()) + body
+
+
+def read(file: BinaryIO) -> bytes:
+    """Raises InputError for what cannot be a model, having read as little of it as will show."""
+    parts, size = [file.read(_BLOCK_BYTES)], os.fstat(file.fileno()).st_size
+    # A pipe has no size to ask for.
+    while parts[0].startswith(_MAGIC) and parts[-1] and size <= MAX_BYTES:
+        parts.append(file.read(_BLOCK_BYTES))
+        size = max(size, sum(map(len, parts)))
+    if size > MAX_BYTES:
+        raise InputError(f"a model file holds at most {MAX_BYTES >> 20} MB")
+    return b"".join(parts)
 
 
 def unpack(data: bytes, about: type[T]) -> tuple[T, Arrays]:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.compiled import Floats, Ints
-from monitor.model.weights import distinct
+from monitor.compiled import Bytes, Floats, Ints
+from monitor.model.matrix import vocabulary
 from monitor.text.emit import Keys
 from monitor.text.features import Features
 
@@ -33,15 +33,15 @@ class Counts:
     def __init__(self, tally: Tally | None = None, *, max_features: int = MAX_FEATURES) -> None:
         self._tally = tally or Tally(np.empty(0, np.uint32), np.empty((0, 3)), np.zeros(3))
         self._max_features = max_features
-        self._backlog: list[tuple[Keys, Ints, Floats]] = []
+        self._backlog: list[tuple[Keys, Bytes, Floats]] = []
         self._backlog_size = 0
 
     def add(self, features: Features, labels: Ints, weights: Floats | float = 1.0) -> None:
         """Count each row under its label. A weight of -1 unlearns it; no count goes below 0."""
-        weights = np.broadcast_to(np.asarray(weights, np.float64), labels.shape)
-        owners = features.owners()
-        self._backlog.append((features.keys, labels[owners], features.values * weights[owners]))
-        self._backlog_size += len(owners) + 100
+        weights, sizes = np.full(len(labels), weights, np.float64), np.diff(features.first)
+        amounts = features.values * weights.repeat(sizes)
+        self._backlog.append((features.keys, labels.astype(np.uint8).repeat(sizes), amounts))
+        self._backlog_size += len(amounts) + 100
         texts = self._tally.texts + np.bincount(labels, weights, 3)
         self._tally = self._tally._replace(texts=np.where(texts > _ROUNDING, texts, 0))
         if self._backlog_size > max(_LEAST_BACKLOG, 2 * len(self._tally.keys)):
@@ -52,13 +52,13 @@ class Counts:
         if self._backlog:
             old = self._tally
             added, labels, amounts = map(np.concatenate, zip(*self._backlog, strict=True))
-            keys, at = distinct(np.concatenate([old.keys, added]))
-            cells = at[len(old.keys) :] * 3 + labels
-            counts = np.bincount(cells, amounts, 3 * len(keys)).astype(np.float64).reshape(-1, 3)
-            counts[at[: len(old.keys)]] += old.counts
+            keys, columns = vocabulary(added, old.keys)
+            sums = np.bincount(columns * 3 + labels, amounts, 3 * len(keys))
+            counts = sums.astype(np.float64, copy=False).reshape(-1, 3)
+            counts[: len(old.keys)] += old.counts
             counts[counts < _ROUNDING] = 0
             kept = commonest(counts, self._max_features)
-            self._tally = Tally(keys, counts, old.texts).take(kept)
+            self._tally = Tally(keys, counts, old.texts).take(kept[keys[kept].argsort()])
             self._backlog, self._backlog_size = [], 0
         return self._tally
 

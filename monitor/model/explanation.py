@@ -8,10 +8,10 @@ import numpy as np
 from monitor.brands import Matcher
 from monitor.compiled import Floats
 from monitor.model.evaluation import judge
-from monitor.model.model import Model, damped
+from monitor.model.model import Model
 from monitor.model.rows import Subjects, subjects_of
 from monitor.model.verdicts import REASONS
-from monitor.model.weights import centred, rows_at
+from monitor.model.weights import centred, damped, rows_at
 from monitor.posts.post import Row
 from monitor.sentiment import NEGATIVE, POSITIVE, SENTIMENTS
 from monitor.text.emit import PAIR, WORD

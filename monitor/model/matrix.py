@@ -3,7 +3,7 @@
 import numpy as np
 
 from monitor.compiled import Flags, Floats, Hashes, Ints, kernel
-from monitor.model.model import damped
+from monitor.model.weights import damped
 from monitor.text.emit import Keys, Values
 from monitor.text.features import Features
 

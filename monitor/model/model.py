@@ -14,7 +14,7 @@ from monitor.model import container, table
 from monitor.model.bayes import Recipe
 from monitor.model.counts import Tally
 from monitor.model.verdicts import Scores, Verdicts, decide
-from monitor.model.weights import FULLY_FAMILIAR, Weights, centred, rows_at
+from monitor.model.weights import FULLY_FAMILIAR, Weights, centred, damped, rows_at
 from monitor.posts.batch import Texts
 from monitor.sentiment import LABELS, SENTIMENTS
 from monitor.text.features import FeatureOptions, Features, Targets, extract_in_chunks
@@ -25,8 +25,6 @@ ALL_LABELS: tuple[Label, ...] = get_args(Label)
 
 _Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 _Language = Annotated[str, msgspec.Meta(pattern=r"\A[a-z]{2,7}\Z")]
-_USUAL_MASS = 50.0
-_LEAST_MASS = 5.0
 _LARGEST_NUMBER = 1e15
 _FLUENT_WORDS = 40_000
 _BATCH = 8192
@@ -62,9 +60,11 @@ class Model:
         """Each text's sentiment as a number, its probabilities, and why it is undetermined."""
         if isinstance(texts, str):
             raise InputError("pass a list of texts, not one string")
-        batches = (list(texts[at : at + _BATCH]) for at in range(0, len(texts) or 1, _BATCH))
-        scores = (self.score_targets(tokenise(Texts.of(b)), Targets.whole(len(b))) for b in batches)
-        return Verdicts(*map(np.concatenate, zip(*map(self.decide, scores), strict=True)))
+        if len(texts) > _BATCH:
+            parts = (self.verdicts(texts[at : at + _BATCH]) for at in range(0, len(texts), _BATCH))
+            return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+        tokens = tokenise(Texts.of(list(texts)))
+        return self.decide(self.score_targets(tokens, Targets.whole(len(texts))))
 
     def score(self, features: Features) -> Scores:
         """The features must have been made with `settings.features`."""
@@ -119,9 +119,13 @@ class Model:
     def _table(self) -> table.Table:
         return table.Table(self.weights)
 
+    @cached_property
+    def _bias(self) -> Floats:
+        return centred(self.weights.bias)
+
     def _scores(self, sums: Floats) -> Scores:
-        pushes = sums[:, : table.MASS] * damped(sums[:, [table.MASS]], self.settings.damping)
-        logits = pushes @ _TO_LOGITS + centred(self.weights.bias)
+        scale = damped(sums[:, table.MASS, None], self.settings.damping)
+        logits = (sums[:, : table.MASS] * scale).dot(_TO_LOGITS) + self._bias
         words = sums[:, table.WORDS]
         # One familiar word is lent to every text, so that a short one may hold a rare word.
         familiarity = (sums[:, table.FAMILIAR] / FULLY_FAMILIAR + 1) / (words + 1)
@@ -132,11 +136,6 @@ def labels_in(tally: Tally) -> tuple[Label, ...]:
     """The labels that have been learnt; all three while none has."""
     learnt = zip(ALL_LABELS, tally.texts, strict=True)
     return tuple(label for label, texts in learnt if texts) or ALL_LABELS
-
-
-def damped(mass: Floats, damping: float) -> Floats:
-    """What a text's weights are multiplied by, given the sum of its features' values."""
-    return ((mass + _LEAST_MASS) / _USUAL_MASS) ** -damping
 
 
 def _check(arrays: container.Arrays) -> None:

@@ -25,4 +25,4 @@ def _prefetch(_: Any, array: Any, at: Any) -> Any:
 
 
 # prefetch(array, at) starts to bring array.flat[at] into the cache, and does not wait for it.
-prefetch = cast(Callable[[NDArray[Any], np.uint64], None], intrinsic(_prefetch))
+prefetch = cast(Callable[[NDArray[Any], np.uint64 | int], None], intrinsic(_prefetch))

@@ -1,6 +1,6 @@
 """Rows as a model sees them: each is about its own brand, or else about the whole post."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -44,18 +44,32 @@ def subjects_of(
     """
     posts = Posts.of(list[Post](rows))
     tokens = tokenise(posts.text)
-    matches = matcher.match(posts, tokens) if matcher else _NO_MATCHES
-    numbers = {name.casefold(): i for i, name in enumerate(names)}
-    numbers |= {name: i for i, name in enumerate(names)}
     brands = [row.brand or "" for row in rows]
-    wanted = np.array([numbers.get(b, numbers.get(b.casefold(), -1)) for b in brands], np.int64)
+    if not (matcher or any(brands)):
+        return Subjects(posts, tokens, Targets.whole(len(rows)), np.arange(len(rows)))
+    matches = matcher.match(posts, tokens) if matcher else _NO_MATCHES
+    wanted = _brand_numbers(brands, names) if any(brands) else np.full(len(rows), -1)
     own = matches.brand == wanted[matches.post]
     for post in matches.post[own].tolist():
         brands[post] = ""
     located = locate(brands, tokens) if any(brands) else _NO_MATCHES
-    named = np.isin(np.arange(len(rows)), np.concatenate([matches.post[own], located.post]))
+    named = np.zeros(len(rows), np.bool_)
+    named[matches.post[own]] = named[located.post] = True
     own |= ~named[matches.post] | whole
     return Subjects(posts, tokens, *_targets(len(rows), matches, own, located))
+
+
+def in_batches(rows: Iterable[Row], characters: int) -> Iterator[list[Row]]:
+    """Batches of about so much text, whether the rows are long or short."""
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row.text or "") + 20
+        if size > characters:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def label_numbers(labels: Sequence[str | None]) -> Ints:
@@ -63,6 +77,13 @@ def label_numbers(labels: Sequence[str | None]) -> Ints:
         return np.array([_NUMBERS[label or ""] for label in labels], np.int64)
     except KeyError as error:
         raise InputError(f"{error} is not a label; use {', '.join(LABELS)}") from None
+
+
+def _brand_numbers(brands: list[str], names: Sequence[str]) -> Ints:
+    """Each brand's place among the names, in any case; -1 if it has none."""
+    numbers = {name.casefold(): i for i, name in enumerate(names)}
+    numbers |= {name: i for i, name in enumerate(names)}
+    return np.array([numbers.get(b, numbers.get(b.casefold(), -1)) for b in brands], np.int64)
 
 
 def _targets(rows: int, matches: Matches, own: Flags, located: Matches) -> tuple[Targets, Ints]:

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.compiled import Floats, Ints
 from monitor.model.counts import Counts, Tally
-from monitor.model.rows import label_numbers
+from monitor.model.rows import in_batches, label_numbers
 from monitor.posts.post import Row
 from monitor.text.features import Features
 
@@ -32,7 +32,7 @@ def draw(rows: Iterable[Row], features_of: Callable[[list[Row]], Features], size
     """Keep about `size` rows: those that draw the lowest lots."""
     random, bar, rest, langs = np.random.default_rng(0), 1.0, Counts(), Counter[str | None]()
     parts: list[_Part] = []
-    for batch in _batches(rows):
+    for batch in in_batches(rows, _BATCH_CHARACTERS):
         langs.update(row.lang for row in batch)
         labels = label_numbers([row.label for row in batch])
         part = _Part(features_of(batch), labels, folds_of(batch), random.random(len(batch)))
@@ -71,15 +71,3 @@ class _Part(NamedTuple):
 def _joined(parts: list[_Part]) -> _Part:
     features, *columns = zip(*parts, strict=True)
     return _Part(Features.join(features), *map(np.concatenate, columns))
-
-
-def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    batch, size = [], 0
-    for row in rows:
-        batch.append(row)
-        size += len(row.text or "") + 20
-        if size > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -40,9 +40,10 @@ Kind = Literal["logistic"] | BayesKind
 _SAMPLE_ROWS = 200_000
 _TRIAL_ROWS = 20_000
 _LEAST_TO_CALIBRATE = 200
+_HELD_OUT_ROWS = 2000  # are enough to choose and calibrate by
 _DAMPING = 0.5
 _BAYES_SHARE = 0.07  # of the naive Bayes weights, where the logistic ones start
-_SPREAD = 0.5  # halved for as long as that measures better
+_SPREAD = 0.5  # of a logistic weight a priori, at most, for each unit of `spread_of`
 _BIAS_VARIANCE = 0.3
 _PACES = 1.0, 1.0, 0.7, 0.4, 0.15, 0.03  # shorter steps at the end settle the weights
 _LEAST_GAIN = 0.005  # in log loss, for which character n-grams are worth their time
@@ -90,15 +91,14 @@ def _choose(rows: list[Row], plan: Plan) -> tuple["_Training", float]:
     aimed = sum(row.brand is not None for row in rows) > len(rows) / 2
     zones = aimed if plan.zones is None else plan.zones
     options = replace(plan.features, zones=zones, characters=bool(plan.characters))
-    training, spread = _Training(rows, plan, options), _SPREAD
+    training = _Training(rows, plan, options)
     if not training.can_hold_out:
-        return training, spread
+        return training, _SPREAD
+    spread = training.best_spread(_SPREAD)
     if plan.characters is None:
         spelt = _Training(rows, plan, replace(options, characters=True))
-        if spelt.can_hold_out and spelt.loss(spread) < training.loss(spread) * (1 - _LEAST_GAIN):
-            training = spelt
-    while plan.kind == "logistic" and training.loss(spread / 2) < training.loss(spread) - 0.002:
-        spread /= 2
+        if spelt.loss(spread) < training.loss(spread) * (1 - _LEAST_GAIN):
+            return spelt, spelt.best_spread(spread)
     return training, spread
 
 
@@ -130,24 +130,28 @@ class _Training:
         self._weights = np.ones(len(sample.labels))
         if plan.balanced:
             self._weights = balancing_weights(sample.labels)
-        self._scores: dict[tuple[int, float], Scores] = {}
+        folds = np.clip(round(FOLDS * _HELD_OUT_ROWS / self._rows), 1, FOLDS)
+        self._folds = [np.flatnonzero(sample.folds == fold) for fold in range(folds)]
+        self._held = np.concatenate(self._folds)
+        self._scores: dict[float, Scores] = {}
 
     def loss(self, spread: float) -> float:
-        """The log loss on one fold, once calibrated."""
-        held, logits = self._sample.folds == 0, self._held_out(0, spread).logits
-        return fit_temperature(logits, self._sample.labels[held], self._weights[held])[1]
+        """The log loss on the held-out rows, once calibrated."""
+        labels, weights = self._sample.labels[self._held], self._weights[self._held]
+        return fit_temperature(self._held_out(spread).logits, labels, weights)[1]
+
+    def best_spread(self, spread: float) -> float:
+        """Halved for as long as that measures better."""
+        while self._logistic and self.loss(spread / 2) < self.loss(spread) - 0.002:
+            spread /= 2
+        return spread
 
     def finish(self, spread: float) -> Trained:
-        everything = np.ones(len(self._weights), np.bool_)
-        model = self._fit(everything, spread, serving=None)
+        model = self._fit(spread)
         if not self.can_hold_out:
             return Trained(model, self._rows, None)
-
-        folds = range(1 if self._logistic else FOLDS)
-        parts = [self._held_out(fold, spread) for fold in folds]
-        scores = Scores(*map(np.concatenate, zip(*parts, strict=True)))
-        order = np.concatenate([np.flatnonzero(self._sample.folds == fold) for fold in folds])
-        labels, weights = self._sample.labels[order], self._weights[order]
+        scores = self._held_out(spread)
+        labels, weights = self._sample.labels[self._held], self._weights[self._held]
         inputs = np.column_stack([scores.logits, np.ones(len(labels))])
         mix = np.eye(4, 3) * fit_temperature(scores.logits, labels, weights)[0]
         if not self._logistic:
@@ -162,18 +166,18 @@ class _Training:
         answers = model.decide(scores._replace(logits=inputs @ mix)).sentiment
         return Trained(model, self._rows, Confusion.of(labels, answers))
 
-    def _held_out(self, fold: int, spread: float) -> Scores:
-        """The scores of a fold's rows, by a model that has not learnt them."""
-        if (fold, spread) not in self._scores:
-            held = self._sample.folds == fold
-            model = self._fit(~held, spread, serving=held)
-            features = self._sample.features.take(np.flatnonzero(held))
-            self._scores[fold, spread] = model.score(features)
-        return self._scores[fold, spread]
+    def _held_out(self, spread: float) -> Scores:
+        """The scores of the held-out rows, each by a model that has not learnt its fold."""
+        if spread not in self._scores:
+            features = self._sample.features
+            parts = [self._fit(spread, fold).score(features.take(fold)) for fold in self._folds]
+            self._scores[spread] = Scores(*map(np.concatenate, zip(*parts, strict=True)))
+        return self._scores[spread]
 
-    def _fit(self, used: Flags, spread: float, *, serving: Flags | None) -> Model:
-        """A model of the `used` rows. One that is `serving` only some rows has just their keys."""
+    def _fit(self, spread: float, held: Ints | None = None) -> Model:
+        """A model of all rows but the `held` ones. If there are such, it has only their keys."""
         matrix, rest = self._matrix, self._sample.rest
+        used = ~np.isin(np.arange(len(matrix.labels)), () if held is None else held)
         counts = matrix.counts(used).astype(np.float64)
         counts[: len(rest.keys)] += rest.counts
         columns = commonest(counts, MAX_FEATURES)
@@ -185,10 +189,10 @@ class _Training:
         if self._logistic:
             weights = self._correct(weights, columns, used, spread)
         settings = replace(self._settings, labels=labels_in(tally))
-        if serving is None:
+        if held is None:
             order = tally.keys.argsort()
             return Model(settings, weights.take(order), tally.take(order))
-        needed = np.flatnonzero(matrix.uses(serving)[columns])
+        needed = np.flatnonzero(matrix.uses(~used)[columns])
         return Model(settings, weights.take(needed[tally.keys[needed].argsort()]))
 
     def _correct(self, bayes: Weights, columns: Ints, used: Flags, spread: float) -> Weights:

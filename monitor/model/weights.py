@@ -11,6 +11,9 @@ from monitor.text.emit import Keys, Values
 
 FULLY_FAMILIAR = 255
 
+_USUAL_MASS = 50.0
+_LEAST_MASS = 5.0
+
 T = TypeVar("T", bound=np.generic)
 
 
@@ -51,6 +54,11 @@ class Weights:
 def centred(scores: Floats) -> Floats:
     """Only differences between labels matter, so scores are given with their mean taken off."""
     return np.asarray(scores - scores @ np.full((3, 1), 1 / 3))
+
+
+def damped(mass: Floats, damping: float) -> Floats:
+    """What a text's weights are multiplied by, given the sum of its features' values."""
+    return ((mass + _LEAST_MASS) / _USUAL_MASS) ** -damping
 
 
 def distinct(keys: Keys) -> tuple[Keys, Ints]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,6 +24,7 @@ app = typer.Typer()
 Line = dict[str, Any]
 _COLOURS = {"negative": "red", "neutral": "blue", "positive": "green", "undetermined": "yellow"}
 _BAR_PER_PUSH, _LONGEST_BAR = 5, 30
+_EXPLAINED_CHARACTERS = 20_000
 
 
 @app.command()
@@ -48,7 +50,7 @@ def score(
         batches = (b.rows for b in reader.rows(file, labelled=False, mapping=scorer.mapping))
     else:
         batches = (_rows(some, brand) for some in ([texts] if texts else _prompt()))
-    for rows in batches:
+    for rows in chain.from_iterable(map(_few_at_a_time, batches)) if explain else batches:
         lines = _lines(scorer, rows)
         if explain:
             _explain(scorer, rows, lines)
@@ -59,27 +61,43 @@ def score(
         sys.stdout.flush()
 
 
+def _few_at_a_time(rows: list["Row"]) -> Iterator[list["Row"]]:
+    """An explanation takes some hundred times the memory of its text, for each brand."""
+    from monitor.model.rows import in_batches
+
+    return in_batches(rows, _EXPLAINED_CHARACTERS)
+
+
 def _prompt() -> Iterator[list[str]]:
+    from monitor.posts.post import MAX_TEXT_BYTES
+
     if sys.stdin.isatty():
         print("Type a sentence and press Enter. Ctrl-D leaves.", file=sys.stderr)
     with suppress(KeyboardInterrupt):
         while True:
             if sys.stdin.isatty():
                 print("> ", end="", file=sys.stderr, flush=True)
-            if not (line := sys.stdin.buffer.readline()):
+            if not (line := sys.stdin.buffer.readline(MAX_TEXT_BYTES + 3)):
                 return
+            _check_size(len(line.removesuffix(b"\n").removesuffix(b"\r")))
             if text := line.decode("utf-8-sig", "replace").strip():
                 yield [text]
 
 
 def _rows(texts: Sequence[str], brand: str | None) -> list["Row"]:
-    from monitor.posts.post import MAX_TEXT_BYTES, Row
+    from monitor.posts.post import Row
 
-    if any(len(text.encode(errors="replace")) > MAX_TEXT_BYTES for text in texts):
+    _check_size(max(len(text.encode(errors="replace")) for text in texts))
+    return [Row(text, brand=brand) for text in texts]
+
+
+def _check_size(size: int) -> None:
+    from monitor.posts.post import MAX_TEXT_BYTES
+
+    if size > MAX_TEXT_BYTES:
         raise InputError(
             f"a text holds at most {MAX_TEXT_BYTES:,} bytes; `monitor arc` reads books"
         )
-    return [Row(text, brand=brand) for text in texts]
 
 
 def _lines(scorer: Scorer, rows: list["Row"]) -> list[Line]:
