@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from monitor.compiled import Ints
 from monitor.config.posts import NOWHERE, Mapping
 from monitor.posts.batch import Posts
 from monitor.posts.decode import Decoded, Decoder, mend_surrogates
@@ -51,9 +54,28 @@ def read_json(blocks: Blocks, wanted: Wanted, mapping: Mapping | None) -> Iterat
         if wanted.by_id:
             decoded = _admit_ids(decoded, values, mapping or Mapping())
         bad = [BadRow(lines.item(index), reason) for index, reason in decoded.rejected.items()]
-        objects = [_fields(values[i]) for i in decoded.message.tolist()] if extra_paths else []
-        extras = {f: [_spell(o, path) for o in objects] for f, path in extra_paths.items()}
+        extras = _read_extras(values, decoded.message, extra_paths) if extra_paths else {}
         yield Stretch(decoded.posts, lines[decoded.message], bad, decoded.skipped, extras)
+
+
+def _read_extras(values: list[bytes], message: Ints, paths: dict[str, str]) -> dict[str, list[str]]:
+    """Each post's value at each path. A message that gave many posts is read once."""
+    used, places = np.unique(message, return_inverse=True)
+    columns = _find_all([values[index] for index in used.tolist()], paths)
+    rows = places.tolist()
+    return {field: [_spell(column[row]) for row in rows] for field, column in columns.items()}
+
+
+def _find_all(values: list[bytes], paths: dict[str, str]) -> dict[str, list[Any]]:
+    if not any("." in path or path == NOWHERE for path in paths.values()):
+        # Plain keys are read several times quicker by skipping all the others.
+        with suppress(ValueError, RecursionError):
+            fields = [(field, Any, None) for field in paths]
+            shape = msgspec.defstruct("Extras", fields, rename=paths, gc=False)
+            found = list(map(msgspec.json.Decoder(shape).decode, values))
+            return {field: list(map(attrgetter(field), found)) for field in paths}
+    objects = list(map(_fields, values))
+    return {field: [_find(each, path) for each in objects] for field, path in paths.items()}
 
 
 def _admit_ids(decoded: Decoded, values: list[bytes], mapping: Mapping) -> Decoded:
@@ -61,8 +83,8 @@ def _admit_ids(decoded: Decoded, values: list[bytes], mapping: Mapping) -> Decod
     found, rejected = list(zip(decoded.message.tolist(), decoded.posts.items, strict=True)), {}
     for index, reason in decoded.rejected.items():
         fields = _fields(values[index]) if reason == REASONS[NO_TEXT] else {}
-        id = _spell(fields, mapping.id or "id")
-        source = _spell(fields, mapping.source_field or "source") or mapping.source
+        id = _spell(_find(fields, mapping.id or "id"))
+        source = _spell(_find(fields, mapping.source_field or "source")) or mapping.source
         if id:
             found.append((index, Post(None, id, source)))
         else:
@@ -138,6 +160,9 @@ def _fields(value: bytes) -> dict[str, Any]:
         return {}
 
 
-def _spell(fields: dict[str, Any], path: str) -> str:
-    value = None if path == NOWHERE else find(fields, path)
+def _find(fields: dict[str, Any], path: str) -> Any:
+    return None if path == NOWHERE else find(fields, path)
+
+
+def _spell(value: object) -> str:
     return "" if value is None else str(value)

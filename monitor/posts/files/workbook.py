@@ -1,5 +1,6 @@
 """An Excel workbook to records."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from datetime import datetime, time
@@ -11,12 +12,15 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.posts.batch import Texts
+from monitor.posts.files.blocks import BLOCK_BYTES, MAX_ROW_BYTES
 from monitor.posts.files.columns import HEADER_WITHIN, Header, Wanted
 from monitor.posts.files.table import Records
 from monitor.posts.times import shown
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 _ROWS_AT_ONCE = 8192
+_HOLDS_CELLS = re.compile("worksheets/|sharedStrings")
+_ROW_OR_STRING_END = re.compile(rb"</(\w+:)?(row|si)>|<(\w+:)?row ")
 
 
 def read_records(stream: IO[bytes], wanted: Wanted) -> Iterator[Records]:
@@ -45,13 +49,26 @@ def _records(sheet: Any, header: Header) -> Iterator[Records]:
 def _open(stream: IO[bytes]) -> Any:
     from openpyxl import load_workbook
 
-    if sum(part.file_size for part in ZipFile(stream).infolist()) > MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"the workbook unpacks to over {MAX_UNPACKED_BYTES:,} bytes; save it as CSV"
-        )
+    _check_sizes(ZipFile(stream))
     # They are about styles and extensions, which we do not read.
     warnings.filterwarnings("ignore", module="openpyxl")
     return load_workbook(stream, read_only=True, data_only=True)
+
+
+def _check_sizes(archive: ZipFile) -> None:
+    """Before openpyxl, which would hold a row of any size."""
+    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"the workbook unpacks to over {MAX_UNPACKED_BYTES:,} bytes; save it as CSV"
+        )
+    for part in archive.infolist():
+        if part.file_size > MAX_ROW_BYTES and _HOLDS_CELLS.search(part.filename):
+            with archive.open(part) as xml:
+                unfinished = 0
+                while block := xml.read(BLOCK_BYTES):
+                    unfinished = 0 if _ROW_OR_STRING_END.search(block) else unfinished + len(block)
+                    if unfinished > MAX_ROW_BYTES:
+                        raise InputError(f"a row of the workbook is over {MAX_ROW_BYTES:,} bytes")
 
 
 def _choose_sheet(book: Any, wanted: Wanted) -> tuple[Any, Header]:

@@ -71,3 +71,20 @@ def test_options_and_the_mapping_name_fields(read):
         read(content * 2)
     with pytest.raises(InputError, match="no column is called 'ref'"):
         read('{"text": "a"}', id_column="ref")
+
+
+@pytest.mark.parametrize("key", ["mood", "a.b", "étiquette", '"x" \\'])
+@pytest.mark.parametrize("brand", ["Acme", "Acme \ud83d"])
+def test_a_label_is_found_under_any_key(read, key, brand):
+    lines = [{"text": "a", key: "pos", "brand": brand}, {"text": "b", key: "neg"}, {"text": "c"}]
+    file = read("\n".join(map(json.dumps, lines)), labelled=True, label_column=key)
+    assert [(row.label, row.brand) for row in file.rows] == [
+        ("positive", brand.replace("\ud83d", "\ufffd")),
+        ("negative", None),
+    ]
+    assert file.bad == {3: "no label"}
+
+
+def test_a_stray_byte_in_a_json_file_harms_only_its_line(read):
+    file = read('{"text": "Nestlé"}\n'.encode() + b'{"text": "caf\xe9"}\n', "a.jsonl")
+    assert (file.texts, file.bad) == (["Nestlé"], {2: "invalid UTF-8"})
