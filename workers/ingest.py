@@ -44,6 +44,7 @@ class _Ingest:
     def consume(self) -> None:
         runtime = self._runtime
         self._declared = None
+        self._trim()  # on a full Redis nothing else works, and lower budgets are a way out
         with closing(runtime.log.consumer("posts", self._store.positions.stored)) as consumer:
             while not runtime.stop.is_set():
                 started = time.monotonic()
@@ -91,15 +92,16 @@ class _Ingest:
         store.counters.fold(time.time())
         self._runtime.details["model"] = self._pipeline.model.version
         if self._chores_at > self._trimmed_at + _TRIM_SECONDS:
-            self._trimmed_at = self._chores_at
-            limits = self._runtime.config.limits
-            store.ledger.trim(limits)
-            store.texts.trim(limits.texts_mb, store.brands.ids())
-            store.journal.trim()
-            if dropped := store.dead_letters.trim(limits.dead_letters_mb):
-                logger.warning(
-                    "dropped the %d oldest dead letters (limits.dead_letters_mb)", dropped
-                )
+            self._trim()
+
+    def _trim(self) -> None:
+        store, limits = self._store, self._runtime.config.limits
+        self._trimmed_at = time.monotonic()
+        store.ledger.trim(limits)
+        store.texts.trim(limits.texts_mb, store.brands.ids())
+        store.journal.trim()
+        if dropped := store.dead_letters.trim(limits.dead_letters_mb):
+            logger.warning("dropped the %d oldest dead letters (limits.dead_letters_mb)", dropped)
 
 
 def _advances(batch: Batch) -> bool:

@@ -29,7 +29,7 @@ ReadPages = Callable[[Ints], Rows]
 
 class _Found(NamedTuple):
     place: Ints  # among the keys that were asked for
-    position: Ints  # in the book
+    row_number: Ints  # in the book
     rows: Rows
 
 
@@ -37,26 +37,26 @@ _NOT_FOUND = _Found(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, RO
 
 
 class Index:
-    """Of one book, up to its row `rows`. A post's latest entry is the one that stands."""
+    """Of one book, up to `length` rows. A post's latest entry is the one that stands."""
 
     def __init__(self, read: ReadPages) -> None:
-        self.first_page = self.rows = 0
+        self.first_page = self.length = 0
         self._read = read
         self._tables: dict[int, Slots] = {}
 
     def add(self, keys: Hashes) -> None:
         """The keys of the book's next rows."""
         while len(keys):
-            number, row = divmod(self.rows, _TABLE_PAGES * PAGE_ROWS)
+            number, row = divmod(self.length, _TABLE_PAGES * PAGE_ROWS)
             if number not in self._tables:
                 self._tables[number] = _new_table()
             some, keys = np.split(keys, [_TABLE_PAGES * PAGE_ROWS - row])
             _insert(self._tables[number], some.astype(np.int64), row)
-            self.rows += len(some)
+            self.length += len(some)
 
     def start_at(self, page: int) -> None:
         """The pages before this one are gone."""
-        self.first_page, self.rows = page, max(self.rows, page * PAGE_ROWS)
+        self.first_page, self.length = page, max(self.length, page * PAGE_ROWS)
         for number in [each for each in self._tables if each < page // _TABLE_PAGES]:
             del self._tables[number]
 
@@ -86,9 +86,11 @@ class Index:
         numbers, line = np.unique(page, return_inverse=True)
         pages = self._read(numbers)
         which, column = np.nonzero(pages["key"][line] == keys[place, None])
-        position = page[which] * PAGE_ROWS + column
-        which, column, position = (each[position < self.rows] for each in (which, column, position))
-        return _Found(place[which], position, pages[line[which], column])
+        row_number = page[which] * PAGE_ROWS + column
+        which, column, row_number = (
+            each[row_number < self.length] for each in (which, column, row_number)
+        )
+        return _Found(place[which], row_number, pages[line[which], column])
 
 
 def find_known(keys: Hashes, *, counted: Index, markers: Index) -> Known:
@@ -102,22 +104,23 @@ def find_known(keys: Hashes, *, counted: Index, markers: Index) -> Known:
 
 def _latest_entries(found: _Found, places: int) -> tuple[Ints, Rows]:
     """An entry whose first row is gone is gone whole."""
-    order = np.lexsort((found.position, found.place))
-    place, position, rows = found.place[order], found.position[order], found.rows[order]
+    order = np.lexsort((found.row_number, found.place))
+    place, row_number, rows = found.place[order], found.row_number[order], found.rows[order]
     starts, start = rows["starts"], np.full(places, -1)
-    np.maximum.at(start, place[starts], position[starts])
-    latest = (position >= start[place]) & (start[place] >= 0)
+    np.maximum.at(start, place[starts], row_number[starts])
+    latest = (row_number >= start[place]) & (start[place] >= 0)
     return place[latest & starts], rows[latest]
 
 
 def _new_table() -> Slots:
     slots = np.zeros((_BUCKETS + 1) * _BUCKET_SLOTS, np.uint32)
-    return slots[-slots.ctypes.data % 64 // 4 :][: _BUCKETS * _BUCKET_SLOTS]
+    to_cache_line = (-slots.ctypes.data % 64) // slots.itemsize
+    return slots[to_cache_line:][: _BUCKETS * _BUCKET_SLOTS]
 
 
 @inline
 def _tag(key: int) -> int:
-    return key >> 32 & _TAG_MASK
+    return (key >> 32) & _TAG_MASK
 
 
 @inline
@@ -130,7 +133,7 @@ def _slot(table: Slots, bucket: int, number: int) -> np.uint32:
 def _insert(table: Slots, keys: Ints, first_row: int) -> None:
     """A full bucket spills into the next. A page that has a key many times takes one slot."""
     for i in range(len(keys)):
-        new = np.uint32(_tag(keys[i]) | (first_row + i) // PAGE_ROWS + 1)
+        new = np.uint32(_tag(keys[i]) + (first_row + i) // PAGE_ROWS + 1)
         bucket, taken, same = keys[i] % _BUCKETS - 1, _BUCKET_SLOTS, 0
         while taken == _BUCKET_SLOTS and not same:
             bucket, taken = (bucket + 1) % _BUCKETS, 0
@@ -147,6 +150,7 @@ def _look_up(table: Slots, keys: Ints, first_page: int, before: Ints, newest: In
     for i in range(len(keys)):
         bucket, tag, is_full = keys[i] % _BUCKETS, np.uint32(_tag(keys[i])), True
         while is_full:
+            # XOR leaves only the page of a slot with this tag. This first loop has no branch.
             nearest = np.uint32(0xFFFFFFFF)
             for number in range(_BUCKET_SLOTS):
                 nearest = min(nearest, np.uint32(_slot(table, bucket, number) ^ tag))

@@ -14,7 +14,7 @@ class _Book:
         self._rows = np.zeros(0, ROW)
 
     def append(self, entries: Entries) -> None:
-        rows, start = entries.rows(), self.index.rows
+        rows, start = entries.rows(), self.index.length
         if (end := start + len(rows)) > len(self._rows):
             grown = np.zeros((end // PAGE_ROWS + 1) * PAGE_ROWS * 2, ROW)
             grown[:start], self._rows = self._rows[:start], grown

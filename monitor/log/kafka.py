@@ -9,7 +9,7 @@ from kafka import KafkaAdminClient, KafkaProducer, errors
 from monitor.config.servers import Kafka
 from monitor.log.contract import Consumer, Message, StoredPositions, Topic
 from monitor.log.kafka_client import client_options, reaching
-from monitor.log.kafka_produce import produce
+from monitor.log.kafka_produce import discard, produce
 
 # kafka-python's producer has no memory cap of its own.
 _IN_FLIGHT = 20_000
@@ -63,9 +63,9 @@ class KafkaLog:
         return GroupConsumer(self._config, self._names[topic], group, stored)
 
     def close(self) -> None:
-        if self._producer:
-            self._producer.close(timeout=0)
-            self._producer = None
+        producer, self._producer = self._producer, None
+        if producer:
+            discard(producer)
 
     @contextmanager
     def _admin(self) -> Iterator[KafkaAdminClient]:

@@ -37,8 +37,18 @@ def produce(producer: KafkaProducer, topic: str, messages: Sequence[Message]) ->
     for outcome in outcomes:
         if not outcome.succeeded():
             raise outcome.exception or errors.KafkaTimeoutError()
-        if error_of_record := outcome.value[2]:
+        # A batch that the broker refused "succeeds" too, with a way to get each record's error.
+        _offset, _time, error_of_record = outcome.value
+        if error_of_record:
             raise error_of_record(0)
+
+
+def discard(producer: KafkaProducer) -> None:
+    """Drop whatever is still unsent. The library's `close` would raise instead, and stay open."""
+    try:
+        producer.close(timeout=0)
+    except errors.KafkaError:
+        producer._sender.force_close()
 
 
 def _by_partition(messages: Sequence[Message], count: int) -> dict[int, list[Message]]:

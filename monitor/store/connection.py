@@ -38,7 +38,7 @@ class Connection:
             raise InputError("redis.url is not a valid address") from None
         where = self._client.connection_pool.connection_kwargs
         self.address = where.get("path") or f"{where.get('host')}:{where.get('port', 6379)}"
-        self._scripts: dict[str, Any] = {}
+        self._scripts: dict[tuple[str, bool], Any] = {}
 
     def call(self, *command: object) -> Any:
         with self._reaching():
@@ -51,12 +51,20 @@ class Connection:
                 pipeline.execute_command(*command)
             return list(pipeline.execute())
 
-    def script(self, name: str, keys: Sequence[str], arguments: Sequence[object] = ()) -> Any:
-        """Run lua/NAME.lua."""
-        if name not in self._scripts:
-            self._scripts[name] = self._client.register_script(_source(name))
+    def script(
+        self,
+        name: str,
+        keys: Sequence[str],
+        arguments: Sequence[object] = (),
+        *,
+        even_if_full: bool = False,
+    ) -> Any:
+        """Run lua/NAME.lua. By default, a full Redis refuses it before it starts."""
+        if (name, even_if_full) not in self._scripts:
+            source = f"#!lua{' flags=allow-oom' if even_if_full else ''}\n{_source(name)}"
+            self._scripts[name, even_if_full] = self._client.register_script(source)
         with self._reaching():
-            return self._scripts[name](keys, arguments)
+            return self._scripts[name, even_if_full](keys, arguments)
 
     def close(self) -> None:
         self._client.close()

@@ -16,14 +16,14 @@ import numpy as np
 from monitor.compiled import Ints
 from monitor.grouping import distinct, sum_by
 from monitor.store.connection import Connection, key
-from monitor.store.pages import PAGE_BRANDS, Counts, Level
+from monitor.store.pages import FOLDS, GROUP_BRANDS, Counts, Level, read_pages
 from monitor.store.transaction import RefusedError, Transaction
 
 WINDOWS = {"1m": 60, "5m": 300, "1h": 3600, "24h": 86400}
 ALL_BRANDS = 0  # in place of a brand's id: the sum over every brand that there ever was
 
 _EXTENT, _PENDING = key("counts", "extent"), key("counts", "pending")
-_SIZES, _FOLDS = key("counts", "pending", "sizes"), key("counts", "folds")
+_SIZES = key("counts", "pending", "sizes")
 _PENDING_ROW = np.dtype([("time", "<u4"), ("cell", "<u4"), ("amount", "<i4")])
 _CELL_BITS = 24
 # A fold is due at so many batches or rows, and takes at most about so many rows.
@@ -36,8 +36,9 @@ _LEVELS = (
     Level(60, 2 * 86400, 32),
     Level(900, None, 32),
     Level(86400, None, 64),
+    Level(32 * 86400, None, 64),
 )
-_QUARTER_HOURS, _DAYS = _LEVELS[-2:]
+_QUARTER_HOURS, _DAYS, _LARGEST = _LEVELS[2:]
 
 
 class _Run(NamedTuple):
@@ -54,7 +55,12 @@ _EVERYTHING = [_Run(_ALL_TIME, 0, 1)]
 
 def finest_step(time: float, now: float) -> int:
     """The seconds in the smallest bucket that is still kept for that time."""
-    return next(level.step for level in _LEVELS if level.kept is None or time >= now - level.kept)
+    # A size ends on an edge of the next, so that a time which is snapped twice moves only once.
+    return next(
+        level.step
+        for level, larger in pairwise(_LEVELS)
+        if level.kept is None or time >= (now - level.kept) // larger.step * larger.step
+    )
 
 
 def snap(time: float, now: float) -> int:
@@ -76,14 +82,22 @@ class Counters:
         self, brand_ids: Sequence[int], spans: Sequence[tuple[float, float]], now: float
     ) -> Ints:
         """A column for each span [since, until). Both ends move back to where `snap` puts them."""
+        edges = [(snap(since, now), snap(until, now)) for since, until in spans]
         first, last = self.extent() or (0, -1)
         first_day, last_day = first // 86400 * 86400, (last // 86400 + 1) * 86400
-        columns = []
-        for since, until in spans:
-            start, end = max(snap(since, now), first_day), min(snap(until, now), last_day)
-            whole = start <= first <= last < end
-            columns.append(_EVERYTHING if whole else list(_cover(start, end)))
-        return self._read(brand_ids, columns)
+        whole = {(start, end) for start, end in edges if start <= first <= last < end}
+        columns = [
+            _EVERYTHING
+            if (start, end) in whole
+            else list(_cover(max(start, first_day), min(end, last_day)))
+            for start, end in edges
+        ]
+        counts = self._read(brand_ids, columns)
+        if whole:  # unless a mention outside such a span has been counted meanwhile
+            first, last = self.extent() or (first, last)
+            if any(first < start or last >= end for start, end in whole):
+                return self.between(brand_ids, spans, now)
+        return counts
 
     def series(self, brand_ids: Sequence[int], edges: Sequence[float], now: float) -> Ints:
         """A column for each interval between two edges."""
@@ -109,12 +123,11 @@ class Counters:
         step = np.full_like(time, _QUARTER_HOURS.step)
         for level in reversed(_LEVELS[:2]):
             step[level.keeps(time, now)] = level.step
-        names, amount = sum_by(time // step * step << _CELL_BITS | cell, amount)
-        in_all = sum_by(names >> _CELL_BITS << _CELL_BITS | ALL_BRANDS * 4 + names % 4, amount)
-        names, amount = map(np.append, (names, amount), in_all)
-        rows = np.empty(len(names), _PENDING_ROW)
-        rows["time"], rows["cell"] = np.divmod(names, 2**_CELL_BITS)
-        rows["amount"], name = amount, secrets.token_hex(8)
+        counts = _summed(Counts(time // step * step, cell, amount))
+        in_all = _summed(counts._replace(cell=ALL_BRANDS * 4 + counts.cell % 4))
+        rows = np.empty(len(counts.time) + len(in_all.time), _PENDING_ROW)
+        rows["time"], rows["cell"], rows["amount"] = Counts.join([counts, in_all])
+        name = secrets.token_hex(8)
         transaction.add("HSET", _PENDING, name, rows.tobytes())
         transaction.add("HSET", _SIZES, name, len(rows))
 
@@ -122,28 +135,34 @@ class Counters:
         """Move what is pending into the pages, if enough is. Any number of workers may try."""
         with suppress(RefusedError):
             while True:
-                last, sizes = self._redis.pipeline([("HGET", _FOLDS, "last"), ("HGETALL", _SIZES)])
+                sizes = self._redis.call("HGETALL", _SIZES)
                 totals = list(accumulate(map(int, sizes.values()), initial=0))
                 if len(sizes) < _DUE_BATCHES and totals[-1] < _DUE_ROWS:
                     return
                 taken = islice(sizes.items(), int(np.searchsorted(totals, _MOST_ROWS)))
-                self._fold(dict(taken), last or b"", now)
+                self._fold(dict(taken), now)
 
-    def _fold(self, sizes: dict[bytes, bytes], last_fold: bytes, now: float) -> None:
-        transaction = Transaction(self._redis)
-        transaction.require("fold", _FOLDS, "last", last_fold)
-        transaction.add("HSET", _FOLDS, "last", secrets.token_hex(8))
-        for name, size in sizes.items():  # Redis may lose its last writes meanwhile
-            transaction.require("pending counts", _SIZES, name, size)
-        for hash in (_PENDING, _SIZES):
-            transaction.add_many(("HDEL", hash), list(sizes))
-        pending = _parse_pending(self._redis.call("HMGET", _PENDING, *sizes))
+    def _fold(self, sizes: dict[bytes, bytes], now: float) -> None:
+        batches = self._redis.call("HMGET", _PENDING, *sizes)
+        if None in batches:
+            raise RefusedError("pending counts")
+        pending, new = _parse_pending(batches), {}
         for level in (*_LEVELS, _ALL_TIME):
             kept = level.keeps(pending.time, now)
-            new = Counts(*(column[kept] for column in pending))
-            pages = distinct(level.pages_of(new))
-            old = level.parse(pages, self._redis.pipeline(level.requests(pages)))
-            level.write(transaction, Counts.join([old, new]))
+            new[level] = Counts(*(column[kept] for column in pending))
+        pages = {level: distinct(level.pages_of(counts)) for level, counts in new.items()}
+        old = read_pages(self._redis, pages)
+
+        # Another worker may fold meanwhile, and Redis may lose its last writes.
+        transaction = Transaction(self._redis)
+        transaction.require("fold", FOLDS, "token", old.token)
+        for name, size in sizes.items():
+            transaction.require("pending counts", _SIZES, name, size)
+        transaction.add("HSET", FOLDS, "token", secrets.token_hex(8))
+        for hash in (_PENDING, _SIZES):
+            transaction.add_many(("HDEL", hash), list(sizes))
+        for level, counts in new.items():
+            level.write(transaction, Counts.join([old.counts[level], counts]))
         transaction.commit()
 
     def _read(self, brand_ids: Sequence[int], columns: list[list[_Run]]) -> Ints:
@@ -153,8 +172,16 @@ class Counters:
             for level, first, end, _ in runs:
                 wanted.setdefault(level, set()).update(range(first, end))
         buckets = {level: np.array(sorted(numbers)) for level, numbers in wanted.items()}
+        groups = distinct(brands // GROUP_BRANDS)
+        pages = {
+            level: np.sort(level.pages(numbers[:, None], groups), axis=None)
+            for level, numbers in buckets.items()
+        }
+        snapshot = read_pages(self._redis, pages, ["HVALS", _PENDING])
+        pending = _parse_pending(snapshot.also)
         counts = np.zeros((len(columns), len(brands), 4), np.int64)
-        for level, found in self._fetch(buckets, distinct(brands // PAGE_BRANDS)):
+        for level, folded in snapshot.counts.items():
+            found = Counts.join([folded, pending])
             table = _tabulate(found, buckets[level] * level.step, level.step, brands)
             row = {bucket: row for row, bucket in enumerate(buckets[level].tolist())}
             for column, runs in zip(counts, columns, strict=True):
@@ -162,23 +189,14 @@ class Counters:
                     column += sign * table[row[first] : row[first] + end - first].sum(axis=0)
         return counts.swapaxes(0, 1)[brand_row]
 
-    def _fetch(self, buckets: dict[Level, Ints], brands: Ints) -> Iterator[tuple[Level, Counts]]:
-        """The counts of those pages and all that are pending, as they stood at one moment."""
-        pages = {
-            level: np.sort(level.pages(numbers[:, None], brands), axis=None)
-            for level, numbers in buckets.items()
-        }
-        requests = {level: level.requests(pages[level]) for level in pages}
-        commands = [("HVALS", _PENDING), *(each for some in requests.values() for each in some)]
-        replies = iter(self._redis.pipeline(commands, atomic=True))
-        pending = _parse_pending(next(replies))
-        for level, some in requests.items():
-            folded = level.parse(pages[level], list(islice(replies, len(some))))
-            yield level, Counts.join([folded, pending])
+
+def _summed(counts: Counts) -> Counts:
+    names, amount = sum_by((counts.time << _CELL_BITS) + counts.cell, counts.amount)
+    return Counts(*np.divmod(names, 2**_CELL_BITS), amount)
 
 
-def _parse_pending(values: Sequence[bytes | None]) -> Counts:
-    rows = np.frombuffer(b"".join(filter(None, values)), _PENDING_ROW)
+def _parse_pending(batches: Sequence[bytes]) -> Counts:
+    rows = np.frombuffer(b"".join(batches), _PENDING_ROW)
     return Counts(*(rows[name].astype(np.int64) for name in Counts._fields))
 
 
@@ -197,9 +215,9 @@ def _tabulate(counts: Counts, starts: Ints, step: int, brands: Ints) -> Ints:
 
 def _cover(start: int, end: int) -> Iterator[_Run]:
     """Few buckets that make up [start, end)."""
-    for level, coarser in pairwise(_LEVELS):
-        low = min(start + -start % coarser.step, end)
-        high = max(end - end % coarser.step, low)
+    for level, larger in pairwise(_LEVELS):
+        low = min(start + -start % larger.step, end)
+        high = max(end - end % larger.step, low)
         for since, until in ((start, low), (high, end)):
             if level is _QUARTER_HOURS and until - since > _DAYS.step // 2:
                 yield from _most_of_a_day(since // level.step, until // level.step)
@@ -207,7 +225,7 @@ def _cover(start: int, end: int) -> Iterator[_Run]:
                 yield _Run(level, since // level.step, until // level.step)
         start, end = low, high
     if start < end:
-        yield _Run(_DAYS, start // _DAYS.step, end // _DAYS.step)
+        yield _Run(_LARGEST, start // _LARGEST.step, end // _LARGEST.step)
 
 
 def _most_of_a_day(first: int, end: int) -> Iterator[_Run]:

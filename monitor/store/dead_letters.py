@@ -76,7 +76,7 @@ class DeadLetters:
             return 0
         excess = int(self.count() * (1 - megabytes * 2**20 / size))
         names = self._redis.call("ZRANGE", _ORDER, 0, excess)
-        transaction = Transaction(self._redis)
+        transaction = Transaction(self._redis, even_if_full=True)
         self.remove(transaction, names)
         transaction.add("INCRBY", _DROPPED, len(names))
         transaction.commit()

@@ -59,4 +59,6 @@ class Journal:
         )
         if (size or 0) > JOURNAL_BYTES:
             keep = int(length * 0.9 * JOURNAL_BYTES / size)
-            self._redis.script("trim_journal", [_JOURNAL, _TRIMMED], [max(1, keep)])
+            self._redis.script(
+                "trim_journal", [_JOURNAL, _TRIMMED], [max(1, keep)], even_if_full=True
+            )

@@ -4,11 +4,13 @@ A book is a hash of numbered pages. Rows are only ever added at its end and drop
 so Redis does next to nothing for each post. Whoever looks posts up keeps an index in memory.
 """
 
+import math
 import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,11 +21,14 @@ from monitor.counting.index import PAGE_ROWS, Index, find_known
 from monitor.errors import UnavailableError
 from monitor.store.connection import Connection, key
 from monitor.store.meta import read_meta
-from monitor.store.transaction import Lookup, RefusedError, Transaction
+from monitor.store.transaction import LEDGER, Lookup, RefusedError, Transaction
 
 PAGE_BYTES = 2150  # with what Redis adds
 _KEPT_BY_A_TRIM = 0.75  # of the budget
 _ROWS_AT_ONCE = 1000 * PAGE_ROWS
+_MOST_ATTEMPTS = 50
+
+T = TypeVar("T")
 
 
 class _Book:
@@ -38,18 +43,16 @@ class _Book:
         self.index, self.seal = Index(self._read_pages), b""
 
     def catch_up(self) -> None:
-        page, column = divmod(self.index.rows - 1, PAGE_ROWS)
+        page, column = divmod(self.index.length - 1, PAGE_ROWS)
         first, rows, seal, ours = self._redis.call(
-            "HMGET", self.name, "first", "rows", "last", page
+            "HMGET", self.name, "first", "rows", "seal", page
         )
         first, ours = int(first or 0), (ours or b"")[column * ROW.itemsize :][: ROW.itemsize]
         if not self.seal or ours != self.seal or first < self.index.first_page:
             self.index = Index(self._read_pages)
         self.seal = b""  # in case reading fails midway
         self.index.start_at(first)
-        for part in self._read_rows(self.index.rows, int(rows or 0)):
-            if not part["key"].all():
-                raise UnavailableError("the ledger lost pages while we read it")
+        for part in self._read_rows(self.index.length, int(rows or 0)):
             self.index.add(part["key"])
         self.seal = seal or b""
 
@@ -58,15 +61,17 @@ class _Book:
             seal = np.array([(secrets.randbits(64), 0, 0, NO_CELL, True)], ROW)
             transaction.append(self.name, entries.rows().tobytes() + seal.tobytes())
 
-    def pages(self) -> range:
-        first, rows = self._redis.call("HMGET", self.name, "first", "rows")
-        return range(int(first or 0), -(-int(rows or 0) // PAGE_ROWS))
+    def extent(self) -> tuple[range, Lookup]:
+        """The pages that there are, and a guard on their staying as they are."""
+        first, rows, seal = self._redis.call("HMGET", self.name, "first", "rows", "seal")
+        pages = range(int(first or 0), math.ceil(int(rows or 0) / PAGE_ROWS))
+        return pages, Lookup(np.empty(0, np.uint64), {self.name: (rows, seal)})
 
     def trim(self, megabytes: float) -> None:
-        pages, budget = self.pages(), megabytes * 2**20 / PAGE_BYTES
+        (pages, lookup), budget = self.extent(), megabytes * 2**20 / PAGE_BYTES
         if len(pages) <= max(1, budget):
             return
-        meta, transaction = read_meta(self._redis), Transaction(self._redis)
+        meta, transaction = read_meta(self._redis), Transaction(self._redis, even_if_full=True)
         dropped = pages[: -max(1, int(budget * _KEPT_BY_A_TRIM))]
         horizon = max(
             int(part["time"].astype(np.int64).max(where=part["cell"] != NO_CELL, initial=-1))
@@ -77,14 +82,17 @@ class _Book:
         transaction.require("first page", self.name, "first", dropped.start, default="0")
         transaction.add_many(("HDEL", self.name), [b"%d" % page for page in dropped])
         transaction.add("HSET", self.name, "first", dropped.stop)
-        with suppress(RefusedError):  # the next trim sees what is still to do
-            transaction.commit()
+        transaction.commit(lookup)
 
     def _read_rows(self, start: int, end: int) -> Iterator[Rows]:
+        """Raises RefusedError if some are gone."""
         for low in range(start, end, _ROWS_AT_ONCE):
             count = min(_ROWS_AT_ONCE, end - low)
             pages = np.arange(low // PAGE_ROWS, (low + count - 1) // PAGE_ROWS + 1)
-            yield self._read_pages(pages).ravel()[low % PAGE_ROWS :][:count]
+            rows = self._read_pages(pages).ravel()[low % PAGE_ROWS :][:count]
+            if not rows["key"].all():
+                raise RefusedError(LEDGER)
+            yield rows
 
     def _read_pages(self, pages: Ints) -> Rows:
         values = self._redis.call("HMGET", self.name, *pages.tolist())
@@ -99,13 +107,15 @@ class Ledger:
 
     def settle(self, keys: Hashes, build: Callable[[Known], Transaction]) -> None:
         """Commit what `build` makes of those keys' entries, again if they change meanwhile."""
-        while True:
+
+        def attempt() -> None:
             known, lookup = self._look_up(keys)
-            if build(known).commit(lookup):
-                return
+            build(known).commit(lookup)
+
+        _until_it_holds(attempt)
 
     def find(self, keys: Hashes) -> Known:
-        return self._look_up(keys)[0]
+        return _until_it_holds(lambda: self._look_up(keys)[0])
 
     def write(self, transaction: Transaction, *, counted: Entries, markers: Entries) -> None:
         """For the `build` of `settle`, and only about its keys."""
@@ -114,11 +124,12 @@ class Ledger:
 
     def size(self) -> int:
         """In bytes."""
-        return sum(len(book.pages()) for book in self._books) * PAGE_BYTES
+        return sum(len(book.extent()[0]) for book in self._books) * PAGE_BYTES
 
     def trim(self, limits: Limits) -> None:
-        self._counted.trim(limits.ledger_mb)
-        self._markers.trim(limits.markers_mb)
+        for book, megabytes in zip(self._books, (limits.ledger_mb, limits.markers_mb), strict=True):
+            with suppress(RefusedError):  # the next trim sees what is still to do
+                book.trim(megabytes)
 
     def _look_up(self, keys: Hashes) -> tuple[Known, Lookup]:
         if not len(keys):
@@ -127,5 +138,15 @@ class Ledger:
             for book in self._books:
                 book.catch_up()
             known = find_known(keys, counted=self._counted.index, markers=self._markers.index)
-            seen = {book.name: (book.index.rows, book.seal) for book in self._books}
+            seen = {book.name: (book.index.length, book.seal) for book in self._books}
         return known, Lookup(keys, seen)
+
+
+def _until_it_holds(attempt: Callable[[], T]) -> T:
+    for _ in range(_MOST_ATTEMPTS):
+        try:
+            return attempt()
+        except RefusedError as refusal:
+            if refusal.guard != LEDGER:
+                raise
+    raise UnavailableError("the ledger in Redis keeps changing under us, or has lost pages")

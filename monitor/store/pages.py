@@ -1,28 +1,30 @@
 """How counts lie in Redis.
 
-A bucket of time has a page for each 32 brands, which lists the counts that are not zero. The pages
-of 128 neighbouring buckets are the fields of one hash, so one command reads or writes them all.
+A bucket of time has a page for each group of 32 brands, which lists the counts that are not zero.
+The pages of 128 neighbouring buckets are the fields of one hash, so one command reads them all.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
-from typing import NamedTuple
+from itertools import chain, islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from monitor.compiled import Ints
 from monitor.framing import cut
 from monitor.grouping import distinct, run_starts, sum_by
-from monitor.store.connection import key
+from monitor.store.connection import Connection, key
 from monitor.store.transaction import Transaction
 
-PAGE_BRANDS = 32
-_GRACE = 600  # seconds that a bucket outlives its use, for clocks that disagree
+GROUP_BRANDS = 32
+FOLDS = key("counts", "folds")  # its field `token` changes whenever any page does
+# Seconds that a bucket outlives `kept`: until the next larger one is whole, and for clocks' errors.
+_GRACE = 900 + 600
 
-# One number names a page. From its highest bits down: the hash, the brands, the bucket in the hash.
+# One number names a page. From its highest bits down: the hash, the group, the bucket in the hash.
 # With a place in the page below those, it names one count.
-_BUCKET_BITS, _BRANDS_BITS, _PLACE_BITS = 7, 17, 7
-_FIELD_BITS = _BRANDS_BITS + _BUCKET_BITS
+_BUCKET_BITS, _GROUP_BITS, _PLACE_BITS = 7, 17, 7
+_FIELD_BITS = _GROUP_BITS + _BUCKET_BITS
 
 Reply = Sequence[bytes | None]
 
@@ -49,10 +51,9 @@ class Level(NamedTuple):
         oldest = now - self.kept - _GRACE if self.kept else 0
         return np.flatnonzero(time // self.step * self.step >= oldest)
 
-    def pages(self, bucket: Ints, brands: Ints) -> Ints:
-        """`brands` is a brand's id divided by PAGE_BRANDS."""
+    def pages(self, bucket: Ints, group: Ints) -> Ints:
         hash, within = np.divmod(bucket, 2**_BUCKET_BITS)
-        pages: Ints = hash << _FIELD_BITS | brands << _BUCKET_BITS | within
+        pages: Ints = (hash << _FIELD_BITS) + (group << _BUCKET_BITS) + within
         return pages
 
     def pages_of(self, counts: Counts) -> Ints:
@@ -67,15 +68,16 @@ class Level(NamedTuple):
         values = [value or b"" for value in chain.from_iterable(replies)]
         rows = np.frombuffer(b"".join(values), self._row)
         sizes = np.fromiter(map(len, values), np.int64, len(values)) // rows.itemsize
-        bucket = pages >> _FIELD_BITS << _BUCKET_BITS | pages % 2**_BUCKET_BITS
-        first_cell = pages % 2**_FIELD_BITS >> _BUCKET_BITS << _PLACE_BITS
-        time, cell = np.repeat(bucket * self.step, sizes), np.repeat(first_cell, sizes)
+        hash, field = np.divmod(pages, 2**_FIELD_BITS)
+        group, within = np.divmod(field, 2**_BUCKET_BITS)
+        time = np.repeat(((hash << _BUCKET_BITS) + within) * self.step, sizes)
+        cell = np.repeat(group << _PLACE_BITS, sizes)
         return Counts(time, cell + rows["place"], rows["amount"].astype(np.int64))
 
     def write(self, transaction: Transaction, counts: Counts) -> None:
         """Replace every page that the counts touch by their sums."""
         place = counts.cell % 2**_PLACE_BITS
-        names, amount = sum_by(self.pages_of(counts) << _PLACE_BITS | place, counts.amount)
+        names, amount = sum_by((self.pages_of(counts) << _PLACE_BITS) + place, counts.amount)
         pages = distinct(names >> _PLACE_BITS)
         names, amount = names[amount != 0], amount[amount != 0]
         rows = np.empty(len(names), self._row)
@@ -98,6 +100,31 @@ class Level(NamedTuple):
 
     def _key(self, hash: int) -> str:
         return key("counts", self.step, hash)
+
+
+class Snapshot(NamedTuple):
+    counts: dict[Level, Counts]
+    token: bytes  # of the last fold
+    also: Any  # the reply to one more command
+
+
+def read_pages(
+    redis: Connection, pages: dict[Level, Ints], also: Sequence[object] = ("PING",)
+) -> Snapshot:
+    """Those pages, which are in order, as they stood when the command `also` ran."""
+    requests = {level: level.requests(some) for level, some in pages.items()}
+    token = "HGET", FOLDS, "token"
+    commands = [token, also, *chain.from_iterable(requests.values()), token]
+    # A MULTI holds up ingest and is refused by a full Redis, so it is for when a fold came between.
+    replies = redis.pipeline(commands)
+    if replies[0] != replies[-1]:
+        replies = redis.pipeline(commands, atomic=True)
+    rest = iter(replies[2:])
+    counts = {
+        level: level.parse(pages[level], list(islice(rest, len(some))))
+        for level, some in requests.items()
+    }
+    return Snapshot(counts, replies[0] or b"", replies[1])
 
 
 def _hashes(pages: Ints) -> Iterator[tuple[int, slice]]:

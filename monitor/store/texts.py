@@ -115,7 +115,7 @@ class Texts:
         """Over budget, the brands with most posts lose some at random; quiet ones lose none."""
         oldest = self._redis.call("ZRANGE", _index(ALL_POSTS), 0, -ALL_POSTS_KEPT - 1)
         unmatched = [key_bytes(post.key) for post in self._load(oldest) if not post.cells]
-        transaction = Transaction(self._redis)
+        transaction = Transaction(self._redis, even_if_full=True)
         transaction.add_many(("ZREM", _index(ALL_POSTS)), oldest)
         transaction.add_many(("HDEL", _POSTS), unmatched)
         size, count = self._redis.pipeline(

@@ -13,6 +13,8 @@ from monitor.store.connection import Connection
 # Lua can pass about 8,000 values to one call. This divides into pairs and fours.
 _CHUNK = 7000
 
+LEDGER = "ledger"
+
 Argument = str | bytes | int | float
 
 
@@ -35,8 +37,9 @@ _NOTHING = Lookup(np.empty(0, np.uint64), {})
 
 
 class Transaction:
-    def __init__(self, redis: Connection) -> None:
-        self._redis = redis
+    def __init__(self, redis: Connection, *, even_if_full: bool = False) -> None:
+        """`even_if_full` is for one that frees memory."""
+        self._redis, self._even_if_full = redis, even_if_full
         self._guards: list[tuple[str, bytes]] = []
         self._rows: dict[str, bytes] = {}
         self._commands: list[bytes] = []
@@ -73,21 +76,19 @@ class Transaction:
         for _, chunk in _chunks(data, start, start + 8, [len(keys)]):
             self._commands.append(pack(*command) + chunk)
 
-    def commit(self, lookup: Lookup = _NOTHING) -> bool:
-        """False, with nothing written, if the lookup no longer holds.
-
-        Raises RefusedError when a guard fails.
-        """
-        keys = lookup.keys.astype("<u8").tobytes()
-        arguments: list[Argument] = [len(self._guards), keys]
+    def commit(self, lookup: Lookup = _NOTHING) -> None:
+        """Raises RefusedError when a guard fails; for the lookup, the guard is LEDGER."""
+        assert self._rows.keys() <= lookup.seen.keys()
+        arguments: list[Argument] = [len(self._guards), lookup.keys.astype("<u8").tobytes()]
         arguments += [guard for _, guard in self._guards]
         for book, seen in lookup.seen.items():
             arguments += *seen, self._rows.get(book, b"")
         arguments += self._commands
-        outcome = self._redis.script("commit", list(lookup.seen), arguments)
-        if isinstance(outcome, int):
-            raise RefusedError(self._guards[outcome - 1][0])
-        return bool(outcome == b"done")
+        outcome = self._redis.script(
+            "commit", list(lookup.seen), arguments, even_if_full=self._even_if_full
+        )
+        if outcome != b"done":
+            raise RefusedError(LEDGER if outcome == b"stale" else self._guards[outcome - 1][0])
 
 
 def pack(*arguments: Argument) -> bytes:

@@ -82,4 +82,5 @@ class Lease:
         self._set(0)
 
     def _set(self, milliseconds: int) -> bool:
-        return bool(self._redis.script("lease", [self._key], [self._holder, milliseconds]))
+        arguments = self._holder, milliseconds
+        return bool(self._redis.script("lease", [self._key], arguments, even_if_full=True))

@@ -18,7 +18,7 @@ class Book:
         cells = np.arange(mentions.sum())
         same = np.full(len(keys), version)
         rows = Entries(keys, same, same, mentions, cells).rows()
-        self.rows[self.index.rows :][: len(rows)] = rows
+        self.rows[self.index.length :][: len(rows)] = rows
         self.index.add(rows["key"])
         return dict(zip(keys.tolist(), np.split(cells, np.cumsum(mentions)), strict=False))
 
@@ -44,12 +44,12 @@ def test_the_latest_whole_entry_is_found_even_among_keys_that_look_alike(seed):
     keys = np.concatenate([alike, random_keys(rng, 300)])
     for version in range(60):
         some = rng.choice(keys, rng.integers(1, 20), replace=False)
-        mentions, start = rng.choice([0, 1, 1, 2, 200], len(some)), book.index.rows
+        mentions, start = rng.choice([0, 1, 1, 2, 200], len(some)), book.index.length
         for key, cells in book.write(some, version, mentions).items():
             expected[key] = start, (version, cells.tolist())
             start += max(1, len(cells))
         if version % 20 == 19:
-            book.index.start_at(book.index.rows // PAGE_ROWS // 2)
+            book.index.start_at(book.index.length // PAGE_ROWS // 2)
         first = book.index.first_page * PAGE_ROWS
         assert book.find(keys) == {key: e for key, (at, e) in expected.items() if at >= first}
 

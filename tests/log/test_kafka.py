@@ -1,6 +1,7 @@
 """Our consumer against a real broker, with kafka-python's own `poll()` as the reference."""
 
 import random
+import signal
 from contextlib import closing
 
 import confluent_kafka
@@ -99,6 +100,22 @@ def test_a_batch_over_the_topics_limit_is_refused_with_the_reason(kafka, config)
         assert "refused us: [Error 10] MessageSizeTooLargeError" in wait_for(refused)
         log.publish("posts", [(b"k", b"small")])
     assert stock(config)[0][-1][2] == b"small"
+
+
+def test_closing_drops_what_a_frozen_broker_has_not_taken(kafka, config):
+    log = KafkaLog(config)
+    log.publish("posts", [(b"k", b"taken")])
+    stuck = log._producer
+    kafka.signal(signal.SIGSTOP)
+    try:
+        stuck.send(config.topic, b"not taken")
+        log.close()
+    finally:
+        kafka.signal(signal.SIGCONT)
+    wait_for(lambda: not stuck._sender.is_alive())
+    with closing(log):
+        log.publish("posts", [(b"k", b"by a new producer")])
+    assert stock(config)[0][-1][2] == b"by a new producer"
 
 
 def test_every_codec_with_headers_and_tombstones_from_mid_batch(config):

@@ -5,7 +5,9 @@ import pytest
 
 from monitor.config.servers import Limits
 from monitor.counting.entries import Entries
+from monitor.errors import UnavailableError
 from monitor.store.ledger import Ledger
+from tests.store.races import before_nth, snapshot
 
 
 def keys(numbers):
@@ -39,14 +41,6 @@ class Writer:
 @pytest.fixture
 def writers(store):
     return Writer(store), Writer(store)
-
-
-def snapshot(store):
-    """Returns a function that puts the store back as it is now."""
-    redis = store.redis
-    dumps = {key: redis.call("DUMP", key) for key in redis.call("KEYS", "*")}
-    restores = [("RESTORE", key, 0, dump) for key, dump in dumps.items()]
-    return lambda: redis.pipeline([("FLUSHDB",), *restores])
 
 
 def test_writers_of_different_posts_never_make_each_other_try_again(writers):
@@ -91,3 +85,29 @@ def test_an_index_starts_over_when_redis_lost_a_trim(writers):
     assert 0 < b.knows(range(1000)) < 400
     restore()
     assert b.knows(range(1000)) == 1000
+
+
+@pytest.mark.parametrize("step", range(1, 4))
+def test_a_trim_that_a_restore_interrupts_leaves_a_ledger_that_works(writers, monkeypatch, step):
+    a, b = writers
+    a.write(range(10))
+    restore = snapshot(a.store)
+    a.write(range(10, 1000))
+    happened = before_nth(monkeypatch, a.store, step, restore)
+    a.ledger.trim(Limits(ledger_mb=0.01))
+    assert happened and b.write(range(20)) == [10]
+
+
+def test_a_trim_while_a_worker_indexes_is_no_outage(writers, monkeypatch):
+    a, b = writers
+    a.write(range(1000))
+    happened = before_nth(monkeypatch, a.store, 1, lambda: a.ledger.trim(Limits(ledger_mb=0.01)))
+    assert b.knows([0, 999]) == 1 and happened
+
+
+def test_a_ledger_with_a_page_missing_says_so(writers):
+    a, b = writers
+    a.write(range(1000))
+    a.store.redis.call("HDEL", "monitor:ledger", 3)
+    with pytest.raises(UnavailableError, match="lost pages"):
+        b.write([2000])

@@ -110,3 +110,17 @@ def test_a_snapshot_taken_while_running_restores_and_catches_up(
         assert_every_bucket(restored.store, recount(before + after), now)
     finally:
         server.kill()
+
+
+def test_on_a_full_redis_counts_can_be_read_and_lower_budgets_make_room(deploy, kafka):
+    monitor = deploy(brands=["Acme"], kafka=kafka.section())
+    monitor.start("run", "ingest")
+    monitor.publish([{"text": f"{LOVE} {'and so on ' * 100}"}] * 20_000)
+    monitor.wait_until_read(20_000)
+    redis = monitor.store.redis
+    redis.call("CONFIG SET", "maxmemory", redis.call("INFO")["used_memory"] - 10 * 2**20)
+    monitor.publish([{"text": LOVE}])
+    monitor.wait_for(lambda: "maxmemory" in monitor.output())
+    assert sum(monitor.totals()["Acme"]) == 20_000
+    monitor.configure(limits={"texts_mb": 1})
+    monitor.wait_until_read(20_001)

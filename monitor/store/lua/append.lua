@@ -1,4 +1,3 @@
-#!lua
 -- Append messages to a stream. An entry's id is the position after its last message.
 local stream, position, sent = KEYS[1], KEYS[2], KEYS[3]
 local count, values = ARGV[1], ARGV[2]

@@ -1,6 +1,8 @@
-#!lua
 -- Run a transaction's commands if all that its author assumed still holds, else change nothing.
 -- Every check comes before the first write, because a script that fails keeps what it wrote.
+--
+-- KEYS: the ledger's books. ARGV: the number of guards; the posts' keys that were looked up; the
+-- guards; for each book the number of rows seen, the last of them and the new rows; the commands.
 local guard_count, looked_up, at = tonumber(ARGV[1]), ARGV[2], 3
 
 for i = 1, guard_count do
@@ -11,7 +13,7 @@ for i = 1, guard_count do
   at = at + 1
 end
 
--- KEYS are the ledger's books. The sizes are those of monitor/counting/index.py.
+-- The sizes are those of monitor/counting/index.py.
 local ROW_BYTES, PAGE_ROWS, MOST_UNSEEN = 25, 81, 500000
 local PAGE_BYTES = ROW_BYTES * PAGE_ROWS
 
@@ -56,25 +58,26 @@ local function still_holds(book, rows, seen, last_seen)
   return true
 end
 
-local lengths = {}
+local additions = {}
 for i, book in ipairs(KEYS) do
-  lengths[i] = tonumber(redis.call('HGET', book, 'rows') or 0)
-  if not still_holds(book, lengths[i], tonumber(ARGV[at + 3 * i - 3]), ARGV[at + 3 * i - 2]) then
+  local rows = tonumber(redis.call('HGET', book, 'rows') or 0)
+  if not still_holds(book, rows, tonumber(ARGV[at]), ARGV[at + 1]) then
     return 'stale'
   end
+  additions[i], at = {rows, ARGV[at + 2]}, at + 3
 end
 
 for i, book in ipairs(KEYS) do
-  local new, page = ARGV[at + 2], page_of(lengths[i])
+  local rows, new = unpack(additions[i])
   if new ~= '' then
-    redis.call('HSET', book, 'rows', lengths[i] + #new / ROW_BYTES, 'last', new:sub(-ROW_BYTES))
+    local page = page_of(rows)
+    redis.call('HSET', book, 'rows', rows + #new / ROW_BYTES, 'seal', new:sub(-ROW_BYTES))
     new = (redis.call('HGET', book, page) or '') .. new
     for from = 1, #new, PAGE_BYTES do
       redis.call('HSET', book, page, new:sub(from, from + PAGE_BYTES - 1))
       page = page + 1
     end
   end
-  at = at + 3
 end
 
 for i = at, #ARGV do

@@ -1,4 +1,3 @@
-#!lua flags=allow-oom
 -- Take or renew a lease; with no time left, give it up. Returns 1 if it was free or ours.
 local lease, holder, milliseconds = KEYS[1], ARGV[1], ARGV[2]
 

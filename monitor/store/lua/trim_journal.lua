@@ -1,4 +1,3 @@
-#!lua flags=allow-oom
 -- Keep the journal's last entries, and note a position that no removed entry is past.
 local journal, trimmed, keep = KEYS[1], KEYS[2], ARGV[1]
 
