@@ -17,22 +17,20 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from benchmarks.rig import cpu_seconds, print_row, texts_in
+from benchmarks.stores import DAY, brand_names
 from monitor.config import load_config
 from monitor.log import open_log
 from monitor.store import Store
 from tests.servers.deployment import Deployment
 from tests.servers.redis_server import RedisServer
 
-BRANDS = [
-    f"brand{chr(97 + n // 676)}{chr(97 + n // 26 % 26)}{chr(97 + n % 26)}" for n in range(1000)
-]
+BRANDS = brand_names(1000)
 ZONES = ("America/Los_Angeles", "Europe/Paris", "Asia/Kolkata")
 STEADY_RATE = 5000
-DAY = 86_400
 
 
 def write_history(store: Store) -> None:
-    """Every page of every bucket exists at its full size, which is what reading it costs."""
+    """Every page of every bucket exists, with a count or two."""
     now, rng = int(time.time()), np.random.default_rng(0)
     spans = ((90 * DAY, 2 * DAY, 900), (2 * DAY, 7200, 60), (7200, 0, 5))
     times = np.concatenate([np.arange(now - a, now - b, step) for a, b, step in spans])
@@ -96,26 +94,17 @@ def fetch(connection: HTTPConnection, path: str, **query: object) -> float:
 def time_calls(site: Deployment) -> None:
     loudest = {"brand": BRANDS[0]}
     calls = [
-        ("/api/status", {}),
-        *(("/api/overview", {"last": last}) for last in ("1h", "24h", "7d", "90d")),
-        *(("/api/series", {"last": last, **loudest}) for last in ("24h", "7d", "90d")),
-        ("/api/series", {"last": "90d", "brand": BRANDS[::200]}),
+        *(("/api/overview", {"last": last}) for last in ("1h", "24h", "90d")),
+        *(("/api/series", {"last": last, **loudest}) for last in ("24h", "90d")),
         ("/api/mentions", {"last": "24h", **loudest}),
-        ("/api/mentions", {"last": "24h", "search": "zeppelin", **loudest}),
         ("/api/insights", {"last": "24h", **loudest}),
-        ("/api/brands", {"limit": 1000}),
-        ("/api/queue", {}),
-        ("/metrics", {}),
     ]
     print_row(f"at {STEADY_RATE:,} posts a second", "median, ms", "p95, ms", header=True)
     with closing(HTTPConnection("127.0.0.1", site.port)) as connection:
         for path, query in calls:
             # No two questions are alike, so that no answer is a shared one.
-            turns = range(10 if path in ("/metrics", "/api/queue") else 41)
-            took = [fetch(connection, path, **query, timezone=ZONES[n % 3], n=n) for n in turns]
-            remarks = [query.get("last"), "search" in query and "a word that no post has"]
-            remarks.append(isinstance(query.get("brand"), list) and "5 brands")
-            print_times(", ".join([f"`{path}`", *filter(None, remarks)]), took[1:])
+            took = [fetch(connection, path, **query, timezone=ZONES[n % 3], n=n) for n in range(41)]
+            print_times(f"`{path}`, {query['last']}", took[1:])
     print_times("overview drawn in Chromium, empty cache", time_drawing(site))
 
 

@@ -21,7 +21,7 @@ from tests.servers.deployment import Deployment
 from tests.servers.redis_server import RedisServer
 
 TOKEN = "benchmark"
-_TURNS, _SECONDS = 7, 0.5  # a case ends after either
+_TURNS, _SECONDS = 6, 0.25  # a case ends after either
 _PUBLISHING = ("posts", "labels", "corrections", "accept")
 
 
@@ -58,15 +58,16 @@ class Bench:
         return response
 
     def milliseconds(self, case: Case) -> float:
+        """The median, without the first turn if there are more."""
         took: list[float] = []
-        while len(took) < case.turns and sum(took) < _SECONDS:
+        while len(took) < case.turns and sum(took[1:]) < _SECONDS:
             request = case.request() if callable(case.request) else case.request
             started = time.perf_counter()
             self.call(case.route, **request)
             took.append(time.perf_counter() - started)
         if any(path in case.route for path in _PUBLISHING):
             self.settle()
-        return 1000 * statistics.median(took)
+        return 1000 * statistics.median(took[1:] or took)
 
     def settle(self) -> None:
         """Wait until the workers have read what was published, so that they disturb no timing."""
@@ -102,11 +103,11 @@ class Bench:
         yield Case("GET /api/series.csv", "all brands' totals", asking(last="all"))
         yield Case("GET /api/series.csv", "one brand, every day", asking(**daily, **about))
         monthly = asking(last="all", interval="1mo")
-        yield Case("GET /api/series.csv", "all brands, every month", monthly)
+        yield Case("GET /api/series.csv", "all brands, every month", monthly, 1)
         yield Case("GET /api/mentions", "30 posts", day)
         yield Case("GET /api/mentions", "1,000 posts", asking(last="all", limit=1000, **about))
         yield Case("GET /api/mentions", "a rare word", asking(last="all", search="zorp", **about))
-        yield Case("GET /api/mentions.csv", "all time", ever)
+        yield Case("GET /api/mentions.csv", "all time", ever, 1)
         yield Case("GET /api/insights", "24h", day)
         yield Case("GET /api/incidents", "open", asking(state="open"))
         yield Case("GET /api/incidents", "all time", asking(state="any"))
@@ -180,7 +181,7 @@ class Bench:
             post = {"text": f"@{self.loudest} {text}", "created_at": "2020-01-01T12:00:00Z"}
             self.call("POST /api/posts", json=[post] * 10)
         self.settle()
-        yield Case("GET /api/mentions", "30 posts of 60 KB", asking(**about))
+        yield Case("GET /api/mentions", "a page of 60 KB posts", asking(**about))
         tweets = [{"text": text} for text, _ in self.texts]
         bodies = {"tweets": tweets}
         bodies |= {name: [{"text": text}] for name, text in self.hard_texts(60_000).items()}

@@ -30,6 +30,7 @@ _REFRESH_SECONDS = 15  # of an open incident's figures and drivers
 _BACKFILL_SECONDS = 10  # the longest that a brand goes untested while its history arrives
 _GRACE_SECONDS = 30  # after a start, for the sources to connect
 _LEARNED_IN_A_PASS = 10  # brands
+_ENTRIES_AT_ONCE = 1000  # of the journal
 
 
 class Alerter:
@@ -100,13 +101,13 @@ class Alerter:
         if has_gap := journal.has_gap(self._position):
             logger.warning("the journal has moved on; learning the brands' past from the counts")
         parts = []
-        while entries := journal.read(self._position, limit=1000):
+        while entries := journal.read(self._position, limit=_ENTRIES_AT_ONCE):
             self._position = entries[-1].position
             for entry in entries:
                 if len(entry.arrivals):
                     lookout.note_model(entry.model, int(entry.arrivals["published"][0]))
                     parts.append(entry.arrivals)
-            if len(entries) < 1000:
+            if len(entries) < _ENTRIES_AT_ONCE:
                 break
         arrivals = np.concatenate(parts) if parts else None
         times = [] if arrivals is None else [np.unique(arrivals["published"])]
@@ -158,12 +159,24 @@ class Alerter:
             self._lookout.check_feed(progress.read_until, stuck_since=self._gained[0], now=now)
 
     def _write(self, config: Config, transaction: Transaction, now: float) -> None:
+        changed = {incident.id: incident for incident in self._lookout.casebook.take_changed()}
+        self._pass_on_acknowledgements(config, transaction, now)
+        self._write_incidents(changed, config, transaction, now)
+        due = self._unsaved >= _SAVE_MENTIONS or now >= self._saved_at + _SAVE_SECONDS
+        if changed or (due and self._lookout.watches and not self._unlearned):
+            state = self._lookout.state() | {"position": self._position.encode()}
+            self._state.save(transaction, state)
+            self._saved_at, self._unsaved = now, 0
+        transaction.commit()
+
+    def _write_incidents(
+        self, changed: dict[str, Incident], config: Config, transaction: Transaction, now: float
+    ) -> None:
+        """Those that changed or have a notice due, and now and then the open ones' new figures."""
         casebook, notifiers = self._lookout.casebook, by_name(config.notifiers)
-        changed = {incident.id: incident for incident in casebook.take_changed()}
         if refresh := now >= self._refreshed_at + _REFRESH_SECONDS:
             self._refreshed_at = now
         silences = self._incidents.silences(now) if casebook.open else {}
-        self._pass_on_acknowledgements(config, transaction, now)
         for incident in ({each.id: each for each in casebook.open.values()} | changed).values():
             saved, is_changed = self._saved.get(incident.id), incident.id in changed
             if incident.brand_id and (is_changed or (refresh and incident != saved)):
@@ -179,12 +192,6 @@ class Alerter:
             if is_changed and not incident.past:
                 state = "resolved" if incident.closed_at else incident.summary
                 logger.info("incident %s, %r: %s", incident.id, incident.title, state)
-        due = self._unsaved >= _SAVE_MENTIONS or now >= self._saved_at + _SAVE_SECONDS
-        if changed or (due and self._lookout.watches and not self._unlearned):
-            state_now = self._lookout.state() | {"position": self._position.encode()}
-            self._state.save(transaction, state_now)
-            self._saved_at, self._unsaved = now, 0
-        transaction.commit()
 
     def _pass_on_acknowledgements(
         self, config: Config, transaction: Transaction, now: float

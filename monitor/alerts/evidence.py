@@ -1,7 +1,7 @@
 """What an incident's posts say: its drivers, its examples and how many people are behind it."""
 
 from collections.abc import Callable
-from itertools import compress
+from itertools import compress, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from monitor.alerts.drivers import find_drivers
 from monitor.alerts.incident import Incident
+from monitor.compiled import Flags
 from monitor.sentiment import SENTIMENTS
 
 if TYPE_CHECKING:
@@ -31,24 +32,30 @@ def with_evidence(incident: Incident, read: ReadPosts, query: str) -> Incident:
     voices = _one_for_each_author(posts)
     texts = [post.text for post in voices]
     drivers = find_drivers(texts, [post.text for post in usual], query=query)
-    fit = np.zeros(len(voices))
-    for driver in drivers:
-        fit[driver.posts] += len(driver.posts)
-    typical: dict[str, int] = {}
-    for row in np.argsort(-fit, kind="stable").tolist():
-        if len(typical) < EXAMPLES:
-            typical.setdefault(texts[row], voices[row].key)
+    holds = np.zeros((len(voices), len(drivers)), np.bool_)
+    for column, driver in enumerate(drivers):
+        holds[driver.posts, column] = True
     # The window also holds ordinary posts from before the onset.
-    on_topic = np.flatnonzero(fit).tolist() or range(len(voices))
+    on_topic = np.flatnonzero(holds.any(axis=1)).tolist() or range(len(voices))
     return replace(
         incident,
         observed=max(incident.observed, len(voices)),  # the detector may not have the last few yet
         drivers=tuple(driver.phrase for driver in drivers),
-        typical=tuple(typical.values()),
+        typical=tuple(voices[row].key for row in _typical(texts, holds)),
         earliest=tuple(voices[row].key for row in on_topic[:EXAMPLES]),
         authors=sum(bool(post.author) for post in voices),
         sampled=len(posts) < incident.observed,
     )
+
+
+def _typical(texts: list[str], holds: Flags) -> list[int]:
+    """Rows that hold the commonest drivers. But for the first, a driver fades once it is shown."""
+    weights, rows = holds.sum(axis=0).astype(float), list[int]()
+    for _ in range(EXAMPLES):
+        ranked, shown = np.argsort(-(holds @ weights), kind="stable"), {texts[row] for row in rows}
+        rows += islice((row for row in ranked.tolist() if texts[row] not in shown), 1)
+        weights[1:][holds[rows[-1], 1:]] /= 4
+    return rows
 
 
 def _usual(incident: Incident, read: ReadPosts) -> list["KeptPost"]:

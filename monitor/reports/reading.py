@@ -25,7 +25,7 @@ class Filter(NamedTuple):
     def rows(self, posts: Sequence[KeptPost], brand_id: int) -> list[int]:
         rows: Sequence[int] = range(len(posts))
         if self.search and posts:
-            batch = as_posts(posts)
+            batch = Posts.of([Post(p.text, None, p.source, p.author, p.lang) for p in posts])
             rows = self.search.match(batch, tokenise(batch.text)).post.tolist()
         return [row for row in rows if self._passes(posts[row], brand_id)]
 
@@ -76,10 +76,6 @@ class Reading(NamedTuple):
         while cursor:
             posts, cursor = self.page(_CHUNK, cursor)
             yield from posts
-
-
-def as_posts(kept: Sequence[KeptPost]) -> Posts:
-    return Posts.of([Post(p.text, None, p.source, p.author, p.lang) for p in kept])
 
 
 def _read_cursor(cursor: str) -> tuple[int, int]:

@@ -44,6 +44,20 @@ def test_the_overview_sets_each_brand_beside_its_previous_period(site):
     assert site.read("overview", last="6h")["previous"] is None
 
 
+def test_a_brand_added_during_the_previous_period_shows_no_change(site, monkeypatch):
+    now = time.time()
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: now - 4000)
+        site.store.brands.save("Initech", "initech")
+        site.store.brands.save("Hooli", "hooli")
+    site.count(post(1, "Hooli", now - 7190), post(2, "Initech and Hooli", now - 3900))
+    previous = {
+        each["brand"]: each["previous"] for each in site.read("overview", last="1h")["items"]
+    }
+    assert (previous["Initech"], previous["Hooli"]["mentions"]) == (None, 2)
+    assert site.read("series", brand="Initech", last="1h")["items"][0]["previous"] is None
+
+
 def test_an_exported_share_of_voice_is_among_the_brands_still_counted(site):
     site.store.brands.save("Initech", "initech")
     site.count(*(post(n, name) for n, name in enumerate(["Acme", *["Globex"] * 3, "Initech"])))
@@ -98,6 +112,12 @@ def test_paging_gives_each_post_once_though_many_share_a_second(site, order, sea
     assert sorted(int(p["id"]) for p in found) == [n for n in range(130) if n % 3 or not search]
     times = [each["time"] for each in found]
     assert times == sorted(times, reverse=order == "newest")
+
+
+def test_long_posts_come_a_few_to_a_page(site):
+    site.count(*(post(n, "Acme " + "a" * 60_000) for n in range(7)))
+    assert len(site.read("mentions", brand="Acme", **WEEK)["items"]) == 3
+    assert sorted(p["id"] for p in every_page(site, brand="Acme", **WEEK)) == list("0123456")
 
 
 def test_a_search_goes_on_past_the_posts_that_one_call_reads(site):

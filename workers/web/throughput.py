@@ -2,17 +2,20 @@
 
 import time
 from collections import deque
+from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
-from typing import NamedTuple
 
 from monitor.store import Store
+from workers.web.api import moment
 
 SAMPLE_SECONDS = 2
 _SAMPLES = 150
 
 
-class Rate(NamedTuple):
-    time: float
+@dataclass
+class Rate:
+    time: datetime
     messages: float  # a second
     mentions: float
 
@@ -20,7 +23,7 @@ class Rate(NamedTuple):
 class Throughput:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._totals: deque[tuple[float, int, int]] = deque(maxlen=_SAMPLES + 1)
+        self._totals: deque[tuple[float, ...]] = deque(maxlen=_SAMPLES + 1)
 
     def sample(self) -> None:
         tallies = self._store.tallies.read()
@@ -29,6 +32,8 @@ class Throughput:
     def rates(self) -> list[Rate]:
         """Of the last five minutes, oldest first."""
         return [
-            Rate(b[0], *(max(0, b[i] - a[i]) / (b[0] - a[0]) for i in (1, 2)))
-            for a, b in pairwise(list(self._totals))
+            Rate(
+                moment(end), *(max(0, b - a) / (end - start) for a, b in zip(old, new, strict=True))
+            )
+            for (start, *old), (end, *new) in pairwise(list(self._totals))
         ]

@@ -62,8 +62,10 @@ async def _turn_at_the_log(request: Request) -> AsyncIterator[None]:
 AT_THE_LOG = Depends(_turn_at_the_log)
 
 
-async def _brand(brand: Annotated[str, Query(description="Its name.")], all: Brands) -> StoredBrand:
-    return all.named(brand)
+async def _brand(
+    brand: Annotated[str, Query(description="Its name.")], brands: Brands
+) -> StoredBrand:
+    return brands.named(brand)
 
 
 OneBrand = Annotated[StoredBrand, Depends(_brand)]

@@ -8,12 +8,12 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 
 from monitor.compiled import Floats, Ints
+from monitor.reports.comparison import latecomers, with_previous
 from monitor.reports.figures import Figures, report_lines, share_of_voice
 from monitor.reports.intervals import SECONDS, Interval
 from monitor.reports.periods import Period
 from monitor.reports.spreadsheet import lines_as_csv
 from monitor.sentiment import NEGATIVE, POSITIVE, UNDETERMINED, net_sentiment
-from monitor.store import Store
 from monitor.store.counters import finest_step
 from workers.web.api import Bounds, Brands, During, Limit, Offset, Running
 from workers.web.api.expected import Expected, expected_counts
@@ -95,13 +95,14 @@ def overview(
     the four counts in each of up to 50 steps.
     """
     store, brands = runtime.store, roster.alphabetical
-    counts, before = _with_previous(store, [brand.id for brand in brands], period)
+    counts, before = with_previous(store, brands, period)
     mentions, everyones = counts.sum(axis=1), int(counts.sum())
     ranked = np.argsort(_sort_key(order, counts, before), kind="stable").tolist()
     found = [row for row in ranked if search.casefold() in brands[row].name.casefold()]
     page = found[offset : offset + limit]
     edges = _trend_edges(period, coarse=len(brands) > _MANY_BRANDS)
     trends = store.counters.series([brands[row].id for row in page], edges, period.now)
+    late = latecomers(store, [brands[row] for row in page], period)
     loudest = [row for row in np.argsort(-mentions, kind="stable")[:_VOICES] if mentions[row]]
     return Overview(
         Bounds.of(period),
@@ -114,7 +115,7 @@ def overview(
             Standing(
                 brands[row].name,
                 _figures(counts[row]),
-                None if before is None else _figures(before[row]),
+                None if before is None or brands[row].id in late else _figures(before[row]),
                 share_of_voice(int(mentions[row]), everyones),
                 trend,
             )
@@ -138,10 +139,11 @@ def series(
     chosen, interval = brands.pick(brand), interval or period.chart_interval()
     ids, edges = [each.id for each in chosen], period.edges(interval)
     counts = runtime.store.counters.series(ids, edges, period.now)
-    _, before = _with_previous(runtime.store, ids, period)
+    _, before = with_previous(runtime.store, chosen, period)
+    late = latecomers(runtime.store, chosen, period)
     items = []
     for row, each in enumerate(chosen):
-        previous = None if before is None else _figures(before[row])
+        previous = None if before is None or each.id in late else _figures(before[row])
         negative, neutral, positive, undetermined = counts[row].T.tolist()
         net = list(map(net_sentiment, negative, neutral, positive))
         columns = negative, neutral, positive, undetermined, net
@@ -173,15 +175,6 @@ def series_csv(
 
 def _figures(counts: Ints) -> Figures:
     return Figures.of(counts.reshape(-1, 4).sum(axis=0).tolist())
-
-
-def _with_previous(store: Store, ids: list[int], period: Period) -> tuple[Ints, Ints | None]:
-    """Against a period that was only partly watched, every brand would seem to have grown."""
-    previous, extent = period.previous(), store.counters.extent()
-    watched = extent and extent[0] <= previous.since + (previous.until - previous.since) / 20
-    spans = [period.span, previous.span] if watched else [period.span]
-    counts = store.counters.between(ids, spans, period.now)
-    return counts[:, 0], counts[:, 1] if watched else None
 
 
 def _sort_key(order: Order, counts: Ints, before: Ints | None) -> Floats:

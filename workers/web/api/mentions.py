@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -24,6 +25,7 @@ router = APIRouter(tags=["mentions"])
 
 Sentiment = Literal["negative", "neutral", "positive", "undetermined"]
 
+_PAGE_CHARACTERS = 200_000  # every word of a page is explained, which takes time
 _SAMPLE = 2000
 _FEWEST_USUAL = 30
 _READ_OF_EACH = 1000  # characters
@@ -101,6 +103,9 @@ def list_mentions(
     counted = _counted(store, brand, period)
     kept = store.texts.between(brand.id, *period.span, limit=0).total
     posts, following = reading.page(limit, cursor)
+    sizes = accumulate(len(post.text) for post in posts)
+    if (fitting := sum(size <= _PAGE_CHARACTERS for size in sizes)) < len(posts):
+        posts, following = reading.page(max(1, fitting), cursor)
     items = explainer.mentions(brand, posts, period.zone)
     return Mentions(Bounds.of(period), counted, kept, following, items)
 

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request
 from monitor.store.incidents import STILL_OPEN, Incidents
 from monitor.store.sources import Sources, SourceStatus
 from workers.web.api import Limit, Offset, Running, moment
-from workers.web.throughput import Throughput
+from workers.web.throughput import Rate, Throughput
 from workers.web.tokens import Access
 
 router = APIRouter(tags=["system"])
@@ -60,13 +60,6 @@ class Source:
     problem: str | None
     posts: int
     gaps: list[Gap]
-
-
-@dataclass
-class Rate:
-    time: datetime
-    messages: float
-    mentions: float
 
 
 @dataclass
@@ -134,7 +127,7 @@ def system(runtime: Running, request: Request) -> System:
     return System(
         "kafka" if runtime.config.kafka else "stream",
         store.positions.progress().lag,
-        [Rate(moment(rate.time), rate.messages, rate.mentions) for rate in throughput.rates()],
+        throughput.rates(),
         {name: total for name, total in store.tallies.read().items() if ":" not in name},
         [
             Worker(w.kind, w.name, moment(w.started_at), *map(w.details.get, _WORKER_DETAILS))

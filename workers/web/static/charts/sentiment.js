@@ -1,5 +1,7 @@
 // A brand's series as panels for a timeline: mentions above, net sentiment below.
 import { SENTIMENTS, capital, count, net, rough, sum } from "../lib/numbers.js";
+import { status } from "../lib/status.js";
+import { ms } from "../lib/times.js";
 import { between, line, marksUpTo, stackedBars } from "./shapes.js";
 
 const NET_MARKS = [-1, 0, 1];
@@ -18,11 +20,19 @@ const added = (item, sentiments) =>
 export function sentimentChart(series, { onlyNegative }) {
   const sentiments = onlyNegative ? ["negative"] : SENTIMENTS;
   const band = series.expected?.[onlyNegative ? "negative" : "mentions"];
+  const cutShort = cutShortIn(series.edges.map(ms));
   const chart =
     series.items.length > 1
-      ? compared(series.items, sentiments)
+      ? compared(series.items, sentiments, cutShort)
       : single(series.items[0], sentiments, band);
-  return { edges: series.edges, ...chart };
+  return { edges: series.edges, cutShort, ...chart };
+}
+
+/** Whether an interval is in progress or cut by the period, so that its count looks too low. */
+function cutShortIn(edges) {
+  const lengths = edges.slice(1).map((end, index) => end - edges[index]);
+  const usual = Math.max(...lengths);
+  return (index) => lengths[index] < 0.85 * usual || edges[index + 1] > ms(status.now);
 }
 
 function single(item, sentiments, band) {
@@ -58,9 +68,14 @@ function single(item, sentiments, band) {
   };
 }
 
-function compared(items, sentiments) {
+function compared(items, sentiments, cutShort) {
   const volumes = items.map((item) => added(item, sentiments));
-  const lines = (rows) => (y) => rows.map((values, rank) => line(`series-${rank}`, values, y));
+  const whole = (values) => values.map((value, index) => (cutShort(index) ? null : value));
+  const lines = (rows) => (y) =>
+    rows.map((values, rank) => [
+      line(`series-${rank} unfinished`, values, y),
+      line(`series-${rank}`, whole(values), y),
+    ]);
   return {
     panels: [
       {

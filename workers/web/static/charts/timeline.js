@@ -11,6 +11,7 @@ const LABEL_PIXELS = 110;
  *   edges    the times between which the intervals lie
  *   panels   [{ title, height, marks, format, shapes(y) }]; the marks span the vertical axis
  *   details  index -> rows of [class, name, value]
+ *   cutShort index -> whether the interval is incomplete; optional
  *   spans    [{ since, until, label, href }], shaded
  *   flags    [{ time, label, kind }]
  *   picked   { since, until }, if any
@@ -49,10 +50,11 @@ export function timeline({ name, onPick, onZoom }) {
         h(".row", h("i.swatch", { class: kind }), label, h("b", value)),
       );
     const title = h("strong", stretch(chart.edges[from], chart.edges[to]));
+    const note = chart.cutShort?.(pointed) && h(".small.muted", "Only part of an interval");
     draw(
       pointer,
       h(".pointed", { style: across(from, to) }),
-      h(".tip", { style: side }, title, to - from === 1 && rows),
+      h(".tip", { style: side }, title, to - from === 1 && [note, rows]),
     );
   }
 

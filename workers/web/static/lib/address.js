@@ -29,6 +29,10 @@ function knownZone(timeZone) {
 /** The period, as the API takes it. */
 export const period = () => ({ ...some(...PERIOD), timezone: timeZone() });
 
+/** The part of the period that was clicked on a chart, if any, as the API takes it. */
+export const pickedInterval = () =>
+  parameter("from") && { last: null, since: parameter("from"), until: parameter("to") };
+
 /** The changes that choose another period, and drop what belonged to the old one. */
 export const toPeriod = (bounds) => ({
   ...Object.fromEntries(

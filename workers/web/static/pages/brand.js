@@ -8,6 +8,7 @@ import {
   parameter,
   parameters,
   period,
+  pickedInterval,
   some,
   toPeriod,
 } from "../lib/address.js";
@@ -59,8 +60,7 @@ export default function brandPage(root) {
     [series, context, others] = await Promise.all([
       get("series", { brand: [name, ...parameters("versus")], ...period(), ...some("interval") }),
       stale ? loadContext(name) : context,
-      others ??
-        get("brands", { limit: 1000 }).then(({ items }) => items.map((brand) => brand.name)),
+      others ?? brandNames(),
     ]);
     const [own] = series.items;
     const shown = sentimentChart(series, { onlyNegative: parameter("show") === "negative" });
@@ -103,7 +103,7 @@ export default function brandPage(root) {
       ),
       comparisonNote(own.previous, series.previous_period),
     );
-    const picked = parameter("from") && { since: parameter("from"), until: parameter("to") };
+    const picked = pickedInterval();
     chart.show({
       ...shown,
       picked,
@@ -117,6 +117,12 @@ export default function brandPage(root) {
   };
 }
 
+async function brandNames(offset = 0) {
+  const { count: total, items } = await get("brands", { limit: 1000, offset });
+  const rest = offset + 1000 < total ? await brandNames(offset + 1000) : [];
+  return [...items.map((brand) => brand.name), ...rest];
+}
+
 /** Scroll just so far that the first few posts are in view. */
 function reveal(element) {
   const hidden = element.getBoundingClientRect().top + POSTS_PIXELS - innerHeight;
@@ -127,16 +133,11 @@ function reveal(element) {
 /** What changes slowly, or takes longer to work out. */
 async function loadContext(name) {
   const query = { brand: name, ...period() };
-  const picked = parameter("from") && {
-    last: null,
-    since: parameter("from"),
-    until: parameter("to"),
-  };
   const [brand, notes, incidents, insights] = await Promise.all([
     get("brand", { brand: name }),
     get("notes", query),
     get("incidents", { ...query, limit: 100 }),
-    get("insights", { ...query, ...picked }),
+    get("insights", { ...query, ...pickedInterval() }),
   ]);
   return {
     brand,

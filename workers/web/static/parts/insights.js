@@ -4,6 +4,8 @@ import { h } from "../lib/dom.js";
 import { count, percent } from "../lib/numbers.js";
 import { card, hint } from "./layout.js";
 
+const NONE_RISING = "None stands out over all this time. Click the chart to look at one interval.";
+
 export const asPhrase = (text) => `"${text.replaceAll('"', " ")}"`;
 
 /** `rows` are [name, amount, changes to the address, figure]. */
@@ -35,11 +37,7 @@ export function insightCards({ read, counted, phrases, sources, authors }) {
   ]);
   const by = authors.map(({ name, posts }) => [name, posts, { author: name }, count(posts)]);
   return [
-    card(
-      "Rising phrases",
-      sample,
-      rising.length ? ranking(rising) : hint("Nothing stands out against the posts before."),
-    ),
+    card("Rising phrases", sample, rising.length ? ranking(rising) : hint(NONE_RISING)),
     sources.some(({ name }) => name) && card("Sources", sample, ranking(from)),
     by.length > 0 && card("Top authors", sample, ranking(by)),
   ];

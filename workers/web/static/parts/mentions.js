@@ -1,5 +1,5 @@
 // A brand's posts: searching, reading and correcting them.
-import { change, here, parameter, some } from "../lib/address.js";
+import { change, here, parameter, pickedInterval, some } from "../lib/address.js";
 import { apiAddress, get, send } from "../lib/api.js";
 import { area, draw, h } from "../lib/dom.js";
 import { LABELS, SENTIMENTS, capital, count, counted } from "../lib/numbers.js";
@@ -21,11 +21,7 @@ export function mentionsList() {
 
   /** Live posts wait behind a button, so that the list stays still while it is read. */
   async function load(brand, period, mentions) {
-    const picked = parameter("from") && {
-      last: null,
-      since: parameter("from"),
-      until: parameter("to"),
-    };
+    const picked = pickedInterval();
     const wanted = {
       brand,
       ...period,

@@ -1,0 +1,38 @@
+"""A period beside the one before it, where the two can fairly be compared."""
+
+from collections.abc import Sequence
+
+from monitor.compiled import Ints
+from monitor.reports.periods import Period
+from monitor.store import Store
+from monitor.store.brands import StoredBrand
+from monitor.store.counters import snap
+
+
+def with_previous(
+    store: Store, brands: Sequence[StoredBrand], period: Period
+) -> tuple[Ints, Ints | None]:
+    """Each brand's counts in both. Against a partly watched one, all would seem to have grown."""
+    previous, extent = period.previous(), store.counters.extent()
+    watched = extent and extent[0] <= _early_in(previous)
+    spans = [period.span, previous.span] if watched else [period.span]
+    counts = store.counters.between([brand.id for brand in brands], spans, period.now)
+    return counts[:, 0], counts[:, 1] if watched else None
+
+
+def latecomers(store: Store, brands: Sequence[StoredBrand], period: Period) -> set[int]:
+    """The ids of those added since the previous period began, unless their past was sent too."""
+    previous, by_time = period.previous(), dict[int, list[int]]()
+    for brand in brands:
+        added = snap(brand.changes[0][0], period.now)
+        if _early_in(previous) < added < period.until:
+            by_time.setdefault(min(added, previous.until), []).append(brand.id)
+    late = set()
+    for added, ids in by_time.items():
+        earlier = store.counters.between(ids, [(previous.since, added)], period.now)
+        late |= {id for id, counts in zip(ids, earlier, strict=True) if not counts.any()}
+    return late
+
+
+def _early_in(period: Period) -> float:
+    return period.since + (period.until - period.since) / 20
