@@ -1,4 +1,4 @@
-"""Accuracy on public test sets, beside other fast classifiers: python benchmarks/accuracy.py DATA
+"""Accuracy on public test sets, beside other classifiers: python -m benchmarks.accuracy DATA
 
 An undetermined answer counts as wrong. Nothing here is tuned on a test file.
 """
@@ -8,9 +8,11 @@ import json
 from pathlib import Path
 
 import numpy as np
-from classifiers import PEERS, read, vader
 from msgspec.structs import replace
 
+from benchmarks.classifiers import PEERS, vader
+from benchmarks.datasets import read
+from benchmarks.rig import print_row
 from monitor.model import Model, load_model
 from monitor.model.bayes import Recipe, weigh
 from monitor.model.calibration import calibration_error
@@ -39,11 +41,11 @@ def default_model(data: Path) -> None:
     training = read(data, "tweeteval/train")
     answerers |= {name: theirs(PEERS[name](training)) for name in TRAINED_PEERS}
     answerers["VADER"] = theirs(vader())
-    print("| macro-recall (macro-F1) | tweeteval/test | airline | airline's last 30% |")
-    print("|---|--:|--:|--:|")
+    titles = "tweeteval/test", "airline", "airline's last 30%"
+    print_row("macro-recall (macro-F1)", *titles, header=True)
     for name, answer in answerers.items():
         found = [Confusion.of(labels(rows), answer(rows)) for rows in tests]
-        row(name, [f"{c.macro_recall * 100:.1f} ({c.macro_f1 * 100:.1f})" for c in found])
+        print_row(name, *[f"{c.macro_recall * 100:.1f} ({c.macro_f1 * 100:.1f})" for c in found])
     errors = {
         name: calibration_error(judge(model, subjects_of(rows)).probabilities, labels(rows))
         for name, rows in [
@@ -69,8 +71,8 @@ def trained_models(data: Path) -> None:
         for kind in ("logistic", "multinomial", "bernoulli", "vote")
     }
     trainers |= {name: lambda rows, name=name: theirs(PEERS[name](rows)) for name in TRAINED_PEERS}
-    print("| | sentfin accuracy | its mixed rows | umsab mean macro-F1 | weibo2018 accuracy |")
-    print("|---|--:|--:|--:|--:|")
+    titles = "sentfin accuracy", "its mixed rows", "umsab mean macro-F1", "weibo2018 accuracy"
+    print_row("", *titles, header=True)
     for name, trainer in trainers.items():
         sentfin, umsab, weibo = (
             np.stack([labels(test), trainer(training)(test)]) for training, test in sets.values()
@@ -81,7 +83,7 @@ def trained_models(data: Path) -> None:
             np.mean([Confusion.of(*umsab[:, languages == x]).macro_f1 for x in set(languages)]),
             Confusion.of(*weibo).accuracy,
         ]
-        row(name, [f"{figure * 100:.1f}" for figure in figures])
+        print_row(name, *[f"{figure * 100:.1f}" for figure in figures])
 
 
 def ours(model):
@@ -94,10 +96,6 @@ def theirs(predict):
 
 def labels(rows):
     return label_numbers([row.label for row in rows])
-
-
-def row(name: str, cells: list[str]) -> None:
-    print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
-"""Other fast classifiers, for accuracy.py and scoring.py. Each maps a list of texts to labels."""
+"""Other fast classifiers, to measure ours beside. Each maps a list of texts to labels."""
 
 import re
 import tempfile
-from pathlib import Path
 
 import fasttext
 from river.feature_extraction import BagOfWords
@@ -13,23 +12,17 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from monitor.posts.files import read_rows
-from monitor.posts.post import Row
-
 # A Chinese character, a word, or a punctuation mark or emoji.
 TOKEN = r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+|[^\w\s]"
 CHINESE = re.compile(r"[\u4e00-\u9fff]")
 
 
-def read(data: Path, name: str) -> list[Row]:
-    return [row for batch in read_rows(data / f"{name}.jsonl", labelled=True) for row in batch.rows]
-
-
-def logistic(rows):
+def logistic(rows, class_weight="balanced", solver="lbfgs"):
     vectoriser = TfidfVectorizer(
         token_pattern=TOKEN, ngram_range=(1, 2), sublinear_tf=True, min_df=2
     )
-    return _fitted(rows, vectoriser, LogisticRegression(C=3, class_weight="balanced", max_iter=200))
+    regression = LogisticRegression(C=3, class_weight=class_weight, solver=solver, max_iter=200)
+    return _fitted(rows, vectoriser, regression)
 
 
 def hashing_bayes(rows):

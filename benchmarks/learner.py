@@ -17,7 +17,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from benchmarks.retraining import read
+from benchmarks.datasets import read
 from benchmarks.rig import AIRLINES, broker, cpu_seconds, megabytes, print_row, tweets
 from monitor import delays
 from monitor.config import load_config
@@ -43,7 +43,7 @@ class Bench:
         self._texts = [
             t for t in tweets(data, 1) if sum(map(t.lower().count, map(str.lower, AIRLINES))) == 1
         ]
-        self._pool, self._ids = read(data / "airline/all.jsonl"), itertools.count()
+        self._pool, self._ids = read(data, "airline/all"), itertools.count()
         self._draws, self.stored, self.posts = random.Random(0), 0, 0
         self._read, self._model = START, ""
 

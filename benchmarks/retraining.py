@@ -1,4 +1,4 @@
-"""What labels do for the model: python benchmarks/retraining.py DATA_FOLDER [TABLE ...]
+"""What labels do for the model: python -m benchmarks.retraining DATA [TABLE ...]
 
 Labels are drawn from the first 70% in time of the airline tweets, and macro-F1 is measured on the
 last 30%. Every figure is at the default settings, and is the mean of five seeds.
@@ -12,15 +12,17 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from benchmarks.datasets import read
+from benchmarks.rig import print_row
 from monitor.config.learning import Learning
 from monitor.learning.lessons import Reading
 from monitor.learning.memory import Memory
-from monitor.learning.queue import POOL, most_telling
+from monitor.learning.queue import POOL
 from monitor.learning.records import Record
+from monitor.learning.telling import most_telling
 from monitor.model import Model, load_model
 from monitor.model.evaluation import Confusion, judge
 from monitor.model.rows import label_numbers, subjects_of
-from monitor.posts.files import read_rows
 from monitor.posts.post import Row
 
 SEEDS = range(5)
@@ -65,10 +67,6 @@ class Pupil:
         return self.memory.outcome().model
 
 
-def read(path: Path) -> list[Row]:
-    return [row for batch in read_rows(path, labelled=True) for row in batch.rows]
-
-
 def shuffled(rows: list[Row], seed: int) -> list[Row]:
     return [rows[row] for row in np.random.default_rng(seed).permutation(len(rows))]
 
@@ -103,7 +101,7 @@ def peers(task: Task, data: Path) -> Table:
     from sklearn.linear_model import SGDClassifier
     from sklearn.naive_bayes import MultinomialNB
 
-    earlier = shuffled(read(data / "tweeteval/train.jsonl"), 0)
+    earlier = shuffled(read(data, "tweeteval/train"), 0)
     yield "macro-F1 after", "0 labels", *(f"{size:,}" for size in SIZES)
 
     def rows_for(name: str, make: Callable, learn: Callable, answer: Callable) -> Table:
@@ -152,7 +150,7 @@ def peers(task: Task, data: Path) -> Table:
 
 
 def never_worse(task: Task, data: Path) -> Table:
-    finance = Task(*(read(data / f"financial-tweets/{part}.jsonl") for part in ("train", "val")))
+    finance = Task(*(read(data, f"financial-tweets/{part}") for part in ("train", "val")))
     yield (
         f"macro-F1 less the default's, {FROM_ONE[0]} to {FROM_ONE[-1]:,} labels",
         "least",
@@ -252,15 +250,13 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
     parser.add_argument("--tuning", action="store_true", help="split the first 70%% alone")
     arguments = parser.parse_args()
-    rows = read(arguments.data / "airline/all.jsonl")
+    rows = read(arguments.data, "airline/all")
     rows = rows[: len(rows) * 7 // 10] if arguments.tuning else rows
     task = Task(rows[: len(rows) * 7 // 10], rows[len(rows) * 7 // 10 :])
     for name in arguments.tables or TABLES:
         for number, row in enumerate(TABLES[name](task, arguments.data)):
             cells = [f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row]
-            print(f"| {' | '.join(cells)} |", flush=True)
-            if number == 0:
-                print("|---" + "|--:" * (len(cells) - 1) + "|")
+            print_row(*cells, header=number == 0)
         print()
 
 

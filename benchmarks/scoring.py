@@ -1,4 +1,4 @@
-"""From Python strings to labels, on one core: python benchmarks/scoring.py DATA
+"""From Python strings to labels, on one core: python -m benchmarks.scoring DATA
 
 Each classifier scores the same tweets, none of which it was trained on. The rounds are interleaved,
 and each keeps its best CPU time.
@@ -8,9 +8,11 @@ import argparse
 import time
 from pathlib import Path
 
-from classifiers import PEERS, read
 from threadpoolctl import threadpool_limits
 
+from benchmarks.classifiers import PEERS
+from benchmarks.datasets import read
+from benchmarks.rig import print_row
 from monitor.model import load_model
 
 ROUNDS = 5
@@ -34,10 +36,11 @@ def main() -> None:
                 labels = predict(given)
                 rates[name] = max(rates[name], len(labels) / (time.process_time() - start))
     size = sum(len(text.encode()) for text in texts) / len(texts)
-    print(f"| {len(texts):,} tweets of {size:.0f} bytes | posts/s | ours is faster by |")
-    print("|---|--:|--:|")
+    print_row(
+        f"{len(texts):,} tweets of {size:.0f} bytes", "posts/s", "ours is faster by", header=True
+    )
     for name, rate in sorted(rates.items(), key=lambda item: -item[1]):
-        print(f"| {name} | {round(rate, -2):,.0f} | {rates['Sentiment Monitor'] / rate:.1f}× |")
+        print_row(name, f"{round(rate, -2):,.0f}", f"{rates['Sentiment Monitor'] / rate:.1f}×")
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ class Hold(msgspec.Struct, frozen=True):
         return f"{self.labels:,} labels from {', '.join(self.labellers[:3])}{more}: {self.reason}"
 
 
-class Verdict(NamedTuple):
+class Ruling(NamedTuple):
     doubted: Flags  # learnt unless held, but not yet something to judge others by
     held: Flags
     holds: list[Hold]
@@ -54,7 +54,7 @@ class Gate:
         self._accepted, self._weights = accepted, weights
         self._reference = (weights > 0) & ~matrix.selected
 
-    def verdict(self) -> Verdict:
+    def ruling(self) -> Ruling:
         new, held, holds = ~self._accepted, np.zeros_like(self._accepted), []
         first = self._reference.sum() < LEAST_ACCEPTED
         if first:
@@ -73,7 +73,7 @@ class Gate:
                     held |= group
                     labellers = sorted(set(self._lessons.labeller[group]))
                     holds.append(Hold(labellers, int(group.sum()), f"on {whose}, {fall}"))
-        return Verdict(held if first else doubted, held, holds)
+        return Ruling(held if first else doubted, held, holds)
 
     def _folds(self, tested: Flags) -> list[Ints]:
         """Thirds of the rows, as many as give enough to judge by."""
@@ -93,9 +93,10 @@ class Gate:
         agrees = (answers == lessons.label) | (lessons.answer == lessons.label)
         hits, sizes = (np.bincount(lessons.label, x, 3) for x in (agrees & reference, reference))
         usual = ((hits + 10 * _UNKNOWN_AGREEMENT) / (sizes + 10))[lessons.label]
+        gaps, variances = usual - agrees, usual * (1 - usual)
 
         def surprising(rows: Ints) -> bool:
-            gap, noise = (usual - agrees)[rows].sum(), (usual * (1 - usual))[rows].sum() ** 0.5
+            gap, noise = gaps[rows].sum(), variances[rows].sum() ** 0.5
             return bool(gap > _DOUBT_GAP * len(rows) and gap > _DOUBT_SIGMAS * noise + 1)
 
         doubted = np.zeros_like(new)

@@ -6,14 +6,15 @@ memory may be ahead of the store: make a new Learner.
 
 import time
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.brands import Matcher
+from monitor.compiled import Bytes
 from monitor.config.learning import Learning
-from monitor.learning import records as topic
 from monitor.learning.lessons import Lessons, Reading
 from monitor.learning.live import LiveModel
 from monitor.learning.memory import Memory, Reviewed
@@ -27,7 +28,7 @@ from monitor.learning.posts import (
     standing,
 )
 from monitor.learning.publishing import Publisher
-from monitor.learning.records import Record, key_of, message_of
+from monitor.learning.records import Record, faults_of_labels, key_of, message_of
 from monitor.learning.segments import Segment, segments
 from monitor.log import Batch, Log
 from monitor.model import Model
@@ -112,43 +113,43 @@ class Learner:
         return len(entries) == _JOURNAL_ENTRIES
 
     def _learn(self, segment: Segment) -> None:
-        store, first = self._store, self._state.count
         if not segment.records:
             return self._commit({}, [], self._moving(segment))
-        records = completed(store, segment.records, self._meta.seed)
+        store, first, seed = self._store, self._state.count, self._meta.seed
+        records = completed(store, segment.records, seed)
         posts = Posts.of(list[Post](records))
-        reasons = topic.faults_of_labels(records, posts) | segment.reasons
-        hashes = keys_of(posts, self._meta.seed, first)
+        reasons = faults_of_labels(records, posts) | segment.reasons
+        hashes = keys_of(posts, seed, first)
         keys, identities = hashes.tolist(), [record.identity for record in records]
-        named = [key for key, identity in zip(keys, identities, strict=True) if identity]
+        named = list(compress(keys, identities))
         entries = self._labels.get(named)
         counted, deleted = standing(store, named)
         # The ledger may have forgotten a post that is corrected from its kept text.
         counted = list({*counted, *(key for key, r in zip(keys, records, strict=True) if r.shown)})
         gone = {*deleted, *(key for key, entry in entries.items() if entry.deleted)}
 
-        learnt, audited, letters, dropped = [], [], [], []
+        learnt: _Found = []
+        audited, letters, dropped = [], [], []
         for row, (record, key) in enumerate(zip(records, keys, strict=True)):
             if key in gone:
                 dropped.append(record)
                 continue
-            if not (entry := entries.get(key)):
-                entry = entries[key] = Labelled(identity=identities[row])
+            entry = entries.get(key) or Labelled(identity=identities[row])
             if row in reasons:
                 letters.append(segment.dead_letter(row, reasons[row]))
-                entry.letters.append(letters[-1].name)
-                continue
-            record.number = first + row
-            entry.labels.append(record)
-            learnt.append((key, record, entry))
-            if record.origin == "audit" and _only_audited(entry, record.about):
-                audited.append(row)
+                entry.letters += (letters[-1].name,)
+            else:
+                record.number = first + row
+                entry.labels.append(record)
+                if record.origin == "audit" and entry.is_only_audited(record.about):
+                    audited.append((len(learnt), segment.time_of(row, posts)))
+                learnt.append((key, record, entry))
+            if entry.identity or entry.labels:
+                entries[key] = entry
         if dropped:
             self._log.publish("labels", [(key_of(record), None) for record in dropped])
             self._announce_deleted(record.identity for record in dropped)
-        times = np.where(posts.created_at < 0, segment.published, posts.created_at)
-        times = np.minimum(times, segment.published) // 1_000_000
-        audits = self._teach(learnt, {first + row: (keys[row], times[row]) for row in audited})
+        audits = self._teach(learnt, audited)
         self._sieve[hashes % _SIEVE] = True
         self._state = self._state._replace(count=first + len(records))
 
@@ -161,28 +162,34 @@ class Learner:
             store.dead_letters.add(transaction, letters)
             store.tallies.add(transaction, {"labels": len(learnt), "bad_labels": len(letters)})
 
-        entries = {key: entry for key, entry in entries.items() if entry.identity or entry.labels}
+        entries = {key: entry for key, entry in entries.items() if not entry.deleted}
         return self._commit(entries, [key for key in counted if key in entries], write)
 
-    def _teach(self, found: _Found, audited: Mapping[int, tuple[int, int]]) -> NDArray[np.void]:
-        """Predict the audit labels, then learn. Among many, the model is renewed on the way."""
+    def _teach(self, found: _Found, audited: list[tuple[int, int]]) -> NDArray[np.void]:
+        """Predict the audit labels, then learn. Among many, the model is renewed on the way.
+
+        `audited` has their places in `found`, and their posts' times.
+        """
         lessons, audits, start = self._lessons(found), [], 0
         while start < lessons.count:
             end = start + max(_FEW, len(self.memory) // 2) if audited else lessons.count
-            rows = range(start, min(end, lessons.count))
-            if asked := [row for row in rows if found[row][1].number in audited]:
-                _, pinned = Versions(self._store.redis).live()
-                model = self._live.refresh() if pinned else self.memory.outcome().model
-                records = [found[row][1] for row in asked]
-                answers = judge(model, subjects_of(records, *self._reading[1:])).sentiment
-                for row, record, answer in zip(asked, records, answers, strict=True):
-                    key, when = audited[record.number]
+            if asked := [(row, when) for row, when in audited if start <= row < end]:
+                answers = self._answers([found[row][1] for row, _ in asked])
+                for (row, when), answer in zip(asked, answers, strict=True):
+                    key, record, _ = found[row]
                     mention = key ^ zlib.crc32(record.about.encode())
                     label, base = lessons.label[row], lessons.answer[row]
                     audits.append((record.number, mention, when, label, answer, base))
             self.memory.add(lessons.between(start, end))
             start = end
         return np.array(audits, AUDIT)
+
+    def _answers(self, records: list[Record]) -> Bytes:
+        """What the model that is live, or about to be, says of these."""
+        _, pinned = Versions(self._store.redis).live()
+        model = self._live.refresh() if pinned else self.memory.outcome().model
+        subjects = subjects_of(records, self._reading.matcher, self._reading.names)
+        return judge(model, subjects).sentiment
 
     def _erase(self, order: Record, segment: Segment) -> None:
         key = key_of_post(order.identity or ("", ""), self._meta.seed)
@@ -203,7 +210,7 @@ class Learner:
             undone = [(key, record, entry) for key, record, entry in found if order.undoes(record)]
             for _, record, entry in undone:
                 entry.labels.remove(record)
-                entry.undone += [key_of(record)] if record.identity else []
+                entry.undone += (key_of(record),) if record.identity else ()
             records, entries = [each[1] for each in undone], {k: e for k, _, e in undone}
             if few:
                 return self._drop(records, entries, self._moving(segment))
@@ -276,8 +283,3 @@ class Learner:
 
     def _lessons(self, found: _Found) -> Lessons:
         return self._reading.lessons([each[1] for each in found], [each[0] for each in found])
-
-
-def _only_audited(entry: Labelled, about: str) -> bool:
-    """A mention that was learnt from another label is no fair test."""
-    return all(label.origin == "audit" for label in entry.labels if label.about == about)

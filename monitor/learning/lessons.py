@@ -1,6 +1,6 @@
 """Labels as columns, with what the base model makes of their texts."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ Names = NDArray[np.object_]
 _MISTAKES_IN_A_ROW = 16
 _LEAST_MISTAKES = 4
 _LONGEST_TEXT = 4000  # characters; one label of a long text must not outweigh hundreds
+_SHOWN = {None: -1} | {sentiment: number for number, sentiment in enumerate(SENTIMENTS)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +99,7 @@ class Reading(NamedTuple):
         features = subjects.features(self.base.settings.features)
         scores = self.base.score(features)
         answer = self.base.decide(scores, subjects.posts.lang).sentiment.astype(np.int64)
-        shown = [SENTIMENTS.index(record.shown) if record.shown else -1 for record in records]
+        shown = np.array([_SHOWN[record.shown] for record in records], np.int64)
         brands = [record.about for record in records]
         languages = {lang: primary_language(lang or "") for lang in {r.lang for r in records}}
         return Lessons(
@@ -109,7 +110,7 @@ class Reading(NamedTuple):
             scale_of(features, self.base.settings.damping),
             scores.logits,
             answer,
-            np.where(np.array(shown) < 0, answer, np.array(shown, np.int64)),
+            np.where(shown < 0, answer, shown),
             np.array([record.origin == "correction" for record in records], np.bool_),
             np.array(brands, object),
             np.array([record.by for record in records], object),
@@ -118,14 +119,15 @@ class Reading(NamedTuple):
         )
 
 
-def codes(names: Iterable[Hashable]) -> Ints:
+def codes(names: Names) -> Ints:
     """Numbers for names, in their order of appearance.
 
-    >>> codes("abac").tolist()
+    >>> codes(np.array(list("abac"), object)).tolist()
     [0, 1, 0, 2]
     """
-    seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(name, len(seen)) for name in names], np.int64)
+    listed = names.tolist()
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(listed))}
+    return np.fromiter(map(numbers.__getitem__, listed), np.int64, len(listed))
 
 
 def ranks(groups: Ints) -> Ints:
@@ -134,7 +136,7 @@ def ranks(groups: Ints) -> Ints:
     >>> ranks(np.array([7, 3, 7, 7])).tolist()
     [0, 0, 1, 2]
     """
-    order = groups.argsort(kind="stable")
-    rank = np.empty(len(groups), np.int64)
-    rank[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    order, places = groups.argsort(kind="stable"), np.arange(len(groups))
+    ordered, rank = groups[order], np.empty(len(groups), np.int64)
+    rank[order] = places - np.maximum.accumulate(places * (ordered != np.roll(ordered, 1)))
     return rank

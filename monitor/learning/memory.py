@@ -4,34 +4,26 @@ All of it depends on the labels' order alone, never on batches or clocks. So the
 that was killed, and `monitor train --adapt` arrive at the same model.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from monitor.compiled import Flags, Floats, Ints
+from monitor.compiled import Flags, Ints
 from monitor.config.learning import Learning
 from monitor.learning import forgetting
-from monitor.learning.fitting import Fit, fit, nudge
-from monitor.learning.gate import LEAST_ACCEPTED, Gate, Hold, Verdict
-from monitor.learning.layers import About, Layer, stack
-from monitor.learning.lessons import Lessons, Reading, ranks
+from monitor.learning.fitting import nudge
+from monitor.learning.gate import LEAST_ACCEPTED, Hold
+from monitor.learning.layers import About, Layer
+from monitor.learning.lessons import Lessons, Reading
 from monitor.learning.matrix import LessonMatrix
 from monitor.learning.records import Record
-from monitor.model import Model
-from monitor.model.model import ALL_LABELS
-from monitor.model.verdicts import is_language
-from monitor.model.weights import rows_at
+from monitor.learning.settled import Outcome, Settled
 from monitor.posts.post import Row
-from monitor.text.emit import Keys
 
 _MOST_FRESH = 64
 _LONG_SUBMISSION = 8
-_LEAST_FOR_LANGUAGE = 100
 _BATCH = 10_000
 
 
@@ -51,21 +43,13 @@ class Reviewed(NamedTuple):
         return cls(int(numbers[0]), numbers[1:] // 2, numbers[1:] % 2 > 0)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    model: Model
-    layers: list[Layer]  # which make the model from the base model
-    labels: int  # that it rests on
-    holds: list[Hold]
-
-
 class Memory:
     def __init__(self, reading: Reading, options: Learning) -> None:
         self.reading, self._options = reading, options
         self._lessons = reading.lessons([], [])
         self._accepted = np.zeros(0, np.bool_)
         self._until = 0
-        self._settled: _Settled | None = None
+        self._settled: Settled | None = None
         self._outcome: Outcome | None = None
         self.reviews = 0
 
@@ -110,7 +94,7 @@ class Memory:
 
     def ungated(self) -> Outcome:
         """What accepting all that is held would give."""
-        everything = _Settled(
+        everything = Settled(
             self._lessons, np.ones(len(self), np.bool_), self.reading, self._options
         )
         return everything.outcome
@@ -119,7 +103,7 @@ class Memory:
         lessons, count = self._lessons, self._settled_count()
         if self._settled is None or self._settled.count != count:
             old = lessons.between(0, count)
-            self._settled = _Settled(old, self._accepted[:count], self.reading, self._options)
+            self._settled = Settled(old, self._accepted[:count], self.reading, self._options)
         settled = self._settled.outcome
         fresh = lessons.between(count, lessons.count)
         waiting = [np.isin(fresh.labeller, hold.labellers) for hold in settled.holds]
@@ -171,72 +155,19 @@ class Memory:
         if not len(self):
             return
         lessons, most = self._lessons, self._options.memory
-        verdict = _Settled(lessons, self._accepted, self.reading, self._options).verdict
-        accepted, self._until = ~verdict.doubted, int(lessons.number[-1]) + 1
+        ruling = Settled(lessons, self._accepted, self.reading, self._options).ruling
+        accepted, self._until = ~ruling.doubted, int(lessons.number[-1]) + 1
         # Held labels have room of their own, so that a flood of them pushes out no other.
-        age = forgetting.ages(lessons, ~verdict.held)
+        age = forgetting.ages(lessons, ~ruling.held)
         youngest = np.lexsort((-lessons.number, age))
-        kept = youngest[~verdict.held[youngest]][:most]
-        kept = np.sort(np.append(kept, np.flatnonzero(verdict.held)[-most // 2 :]))
+        kept = youngest[~ruling.held[youngest]][:most]
+        kept = np.sort(np.append(kept, np.flatnonzero(ruling.held)[-most // 2 :]))
         self._change(lessons.take(kept), accepted[kept])
         self.reviews += 1
 
     def _change(self, lessons: Lessons, accepted: Flags) -> None:
         self._lessons, self._accepted = lessons, accepted
         self._settled = self._outcome = None
-
-
-class _Settled:
-    def __init__(
-        self, lessons: Lessons, accepted: Flags, reading: Reading, options: Learning
-    ) -> None:
-        self.count, self._accepted = lessons.count, accepted
-        self._lessons, self._base, self._options = lessons, reading.base, options
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        if not self._options.gate:
-            none = np.zeros(self.count, np.bool_)
-            return Verdict(none, none, [])
-        weights = forgetting.weights(self._lessons, self._accepted, self._options.half_life)
-        return Gate(self._matrix, self._accepted, weights, self._learn).verdict()
-
-    @cached_property
-    def outcome(self) -> Outcome:
-        lessons, used = self._lessons, ~self.verdict.held
-        if not used.any():
-            return Outcome(self._base, [], 0, self.verdict.holds)
-        done = self._learn(used)
-        usual = (c for c, n in Counter(lessons.lang[used]).items() if n >= _LEAST_FOR_LANGUAGE)
-        about = About(
-            done.mix.tolist(),
-            tuple(ALL_LABELS[label] for label in np.unique(lessons.label[used])),
-            tuple(sorted(filter(is_language, usual))),
-        )
-        layers = [Layer.of(about, self._matrix.keys, done.values, self._uses)]
-        labels = int((ranks(lessons.mention[used]) == 0).sum())
-        return Outcome(stack(self._base, layers), layers, labels, self.verdict.holds)
-
-    def uses(self, keys: Keys) -> Floats:
-        return rows_at(*self._uses_by_key, keys)
-
-    @cached_property
-    def _uses_by_key(self) -> tuple[Keys, Floats]:
-        order = self._matrix.keys.argsort()
-        return self._matrix.keys[order], self._uses[order]
-
-    @cached_property
-    def _uses(self) -> Floats:
-        return self._matrix.uses(np.isfinite(forgetting.ages(self._lessons, ~self.verdict.held)))
-
-    @cached_property
-    def _matrix(self) -> LessonMatrix:
-        return LessonMatrix(self._lessons, self._base)
-
-    def _learn(self, used: Flags) -> Fit:
-        half_life = self._options.half_life
-        weights = forgetting.weights(self._lessons, used, half_life)
-        return fit(self._matrix, weights, forgets=half_life > 0)
 
 
 def adapt(rows: Iterable[Row], reading: Reading, options: Learning) -> Outcome:

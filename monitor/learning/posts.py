@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from monitor.compiled import Hashes, Ints
+from monitor.compiled import Hashes
 from monitor.counting.change import increments
-from monitor.counting.entries import Entries, Known
+from monitor.counting.entries import Entries, Known, cell_of
 from monitor.counting.keys import post_keys
 from monitor.learning.records import Record
 from monitor.posts.batch import DELETED, ORIGINAL, Posts
@@ -70,10 +70,9 @@ def completed(store: Store, records: Sequence[Record], seed: int) -> list[Record
 
 def standing(store: Store, keys: Sequence[int]) -> tuple[list[int], list[int]]:
     """Which of these posts the ledger has as counted, and which as deleted."""
-    entries = store.ledger.find(np.unique(np.array(keys, np.uint64))).entries
-    return entries.key[entries.mentions > 0].tolist(), entries.key[
-        entries.version == DELETED
-    ].tolist()
+    entries = store.ledger.find(np.array(list(set(keys)), np.uint64)).entries
+    counted, deleted = entries.mentions > 0, entries.version == DELETED
+    return entries.key[counted].tolist(), entries.key[deleted].tolist()
 
 
 def recount(
@@ -151,10 +150,12 @@ def _move(
 
 
 def _cells(post: Counted) -> list[int]:
-    return [brand_id * 4 + sentiment for brand_id, sentiment in post.sentiments.items()]
+    cells: list[int] = cell_of(*np.array(list(post.sentiments.items())).T).tolist()
+    return cells
 
 
 def _entries(posts: list[Counted]) -> Entries:
-    numbers: Ints = np.array([(post.version, post.time, len(post.sentiments)) for post in posts])
+    version, times, mentions = np.array([(p.version, p.time, len(p.sentiments)) for p in posts]).T
     cells = np.array([cell for post in posts for cell in _cells(post)], np.int64)
-    return Entries(np.array([post.key for post in posts], np.uint64), *numbers.T, cells)  # type: ignore[call-arg]
+    keys = np.array([post.key for post in posts], np.uint64)
+    return Entries(keys, version, times, mentions, cells)

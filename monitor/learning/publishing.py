@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from monitor.learning.memory import Memory, Outcome
+from monitor.learning.memory import Memory
+from monitor.learning.settled import Outcome
 from monitor.model import Model
 from monitor.store import Store
 from monitor.store.transaction import Transaction

@@ -16,6 +16,7 @@ from monitor.posts.post import MAX_MESSAGE_BYTES, Row
 ANONYMOUS = "anonymous"
 
 _LONGEST_NAME = 200
+_ROW_FIELDS = len(Row.__struct_fields__)
 _Name = Annotated[str, msgspec.Meta(max_length=_LONGEST_NAME)]
 
 
@@ -38,6 +39,9 @@ class Record(Row, gc=False):
         record = cls(*astuple(row))
         record.submission, record.number = submission, number
         return record
+
+    def row(self) -> Row:
+        return Row(*astuple(self)[:_ROW_FIELDS])
 
     @property
     def is_label(self) -> bool:
@@ -109,10 +113,11 @@ def faults_of_labels(records: Sequence[Record], posts: Posts) -> dict[int, str]:
     faults = find_faults(posts)
     reasons = {row: REASONS[faults[row]] for row in np.flatnonzero(faults).tolist()}
     for row, record in enumerate(records):
-        if faults[row] == NO_TEXT and record.identity:
-            reasons[row] = "no text, and no post with this source and id is kept"
-        elif not record.label:
+        if not record.label:
             reasons[row] = "no label"
-        elif max(len(record.labeller or ""), len(record.brand or "")) > _LONGEST_NAME:
+        elif len(record.labeller or "") > _LONGEST_NAME or len(record.brand or "") > _LONGEST_NAME:
             reasons[row] = f"the labeller or the brand is over {_LONGEST_NAME} characters"
+    for row in np.flatnonzero(faults == NO_TEXT).tolist():
+        if records[row].identity:
+            reasons[row] = "no text, and no post with this source and id is kept"
     return reasons

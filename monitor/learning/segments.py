@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from monitor.compiled import Ints
-from monitor.learning import records as topic
-from monitor.learning.records import Record
+from monitor.learning.records import Record, decode, fault_of_order
 from monitor.log import Batch
 from monitor.log.contract import partition_name
+from monitor.posts.batch import Posts
 from monitor.posts.post import Id
 from monitor.store.dead_letters import DeadLetter
 
@@ -29,10 +29,18 @@ class Segment:
     def published(self) -> Ints:
         return np.maximum(self.batch.published, 0)
 
+    def time_of(self, row: int, posts: Posts) -> int:
+        """In seconds: when the row's post was written, but no later than its label came."""
+        published, created = max(int(self.batch.published[row]), 0), int(posts.created_at[row])
+        return (created if 0 <= created < published else published) // 1_000_000
+
     def dead_letter(self, row: int, reason: str) -> DeadLetter:
         batch = self.batch
-        place = (int(column[row]) for column in (batch.partition, batch.offset, batch.published))
-        return DeadLetter("labels", batch.log_id, *place, reason, batch.values[row])  # type: ignore[arg-type, call-arg]
+        partition, offset, published = (
+            int(column[row]) for column in (batch.partition, batch.offset, batch.published)
+        )
+        value = batch.values[row]
+        return DeadLetter("labels", batch.log_id, partition, offset, published, reason, value)
 
 
 class _Identity(msgspec.Struct):
@@ -42,10 +50,10 @@ class _Identity(msgspec.Struct):
 
 def segments(batch: Batch) -> Iterator[Segment]:
     """At least one, so that the position of an empty batch is checked too."""
-    records, reasons = topic.decode(batch.values)
+    records, reasons = decode(batch.values)
     reasons |= batch.unreadable
     orders = [index for index, record in records.items() if not record.is_label]
-    reasons |= {i: fault for i in orders if (fault := topic.fault_of_order(records[i]))}
+    reasons |= {i: fault for i in orders if (fault := fault_of_order(records[i]))}
     orders = [index for index in orders if index not in reasons]
     records |= {index: _identity_in(batch.values[index]) for index in reasons}
     ends = sorted({*orders, *(index + 1 for index in orders)} - {0} | {len(batch.values)})
@@ -60,7 +68,7 @@ def segments(batch: Batch) -> Iterator[Segment]:
         part.moves = moves if is_last else {n: m._replace(after=after[n]) for n, m in moves.items()}
         moves = {name: move._replace(before=after[name]) for name, move in moves.items()}
         own = [records[index] for index in range(start, end)]
-        faults = {index - start: why for index, why in reasons.items() if start <= index < end}
+        faults = {index - start: reasons[index] for index in range(start, end) if index in reasons}
         yield Segment(part, own[0] if own and not own[0].is_label else None, own, faults)
         start = end
 

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from monitor.errors import InputError
-from monitor.learning import records as topic
 from monitor.learning.posts import Counted, completed, key_of_post, recount, with_post
-from monitor.learning.records import Record, message_of
+from monitor.learning.records import Record, decode, fault_of_order, faults_of_labels, message_of
 from monitor.log import Log
 from monitor.posts.batch import Posts
 from monitor.posts.post import Label, Origin, Post, Row
@@ -107,7 +106,7 @@ class Teacher:
         source, id = post or (None, None)
         order = Record(source=source, id=id, brand=brand, labeller=labeller or None, undo=True)
         order.submission = submission or ""
-        if fault := topic.fault_of_order(order):
+        if fault := fault_of_order(order):
             raise InputError(fault)
         _wait(lambda: self._fitting(order) > 0)
         if not (count := self._fitting(order)) and self._learner_is_idle():
@@ -127,7 +126,7 @@ class Teacher:
 
     def retry(self, letters: Sequence[DeadLetter]) -> None:
         """Publish again the dead letters of the labels topic that can now be learnt."""
-        found = topic.decode([letter.value for letter in letters])[0]
+        found = decode([letter.value for letter in letters])[0]
         labels = {index: record for index, record in found.items() if record.is_label}
         records, reasons = self._checked(list(labels.values()))
         good = [row for row in range(len(records)) if row not in reasons]
@@ -146,14 +145,13 @@ class Teacher:
         """Each mention's latest label, oldest first, as `monitor labels send` would read it."""
         for found in self._labels.scan(0, self._labels.state().count):
             for _, record, entry in found:
-                rivals = [r for r in entry.labels if labeller in (None, r.by)]
-                if [record] == [r for r in rivals if r.about == record.about][-1:]:
-                    yield Row(*astuple(record)[: len(Row.__struct_fields__)])
+                if labeller in (None, record.by) and entry.is_latest(record, labeller):
+                    yield record.row()
 
     def _checked(self, records: list[Record]) -> tuple[list[Record], dict[int, str]]:
         if not all(record.text for record in records):
             records = completed(self._store, records, self._store.meta().seed)
-        return records, topic.faults_of_labels(records, Posts.of(list[Post](records)))
+        return records, faults_of_labels(records, Posts.of(list[Post](records)))
 
     def _publish(self, records: Sequence[Record]) -> None:
         if records:

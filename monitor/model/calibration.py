@@ -1,6 +1,7 @@
 """Calibration: making "80% sure" right 80% of the time."""
 
 from bisect import bisect_left
+from itertools import combinations
 
 import numpy as np
 
@@ -13,7 +14,7 @@ _FACTORS = np.geomspace(0.02, 3, 60).tolist()
 
 
 def log_softmax(logits: Floats) -> Floats:
-    shifted = logits - np.maximum.reduce(list(logits.T))[:, None]
+    shifted = logits - np.maximum(np.maximum(logits[:, 0], logits[:, 1]), logits[:, 2])[:, None]
     return np.asarray(shifted - np.log(np.exp(shifted) @ np.ones((3, 1))))
 
 
@@ -33,22 +34,26 @@ def fit_mix(
     truth, size, barred = np.eye(3)[labels], scores.shape[1], absent(labels)
     pull = np.broadcast_to(np.reshape(strength, (-1, 1)), (size, 3))
 
-    def loss(matrix: Floats) -> float:
-        fit = -log_softmax(scores @ matrix + barred)[np.arange(len(labels)), labels] @ weights
-        return float(fit + (pull * (matrix - prior) ** 2).sum() / 2)
+    def judged(matrix: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(scores @ matrix + barred)
+        fit = -logs[np.arange(len(labels)), labels] @ weights
+        return float(fit + (pull * (matrix - prior) ** 2).sum() / 2), logs
 
     matrix = prior.astype(np.float64)
+    loss, logs = judged(matrix)
     for _ in range(_NEWTON_STEPS):
-        p = np.exp(log_softmax(scores @ matrix + barred))
+        p = np.exp(logs)
         gradient = scores.T @ ((p - truth) * weights[:, None]) + pull * (matrix - prior)
-        hessian = np.diag(pull.ravel()).reshape(size, 3, size, 3)
-        for a, b in np.ndindex(3, 3):
-            hessian[:, a, :, b] += scores.T * (weights * p[:, a] * ((a == b) - p[:, b])) @ scores
-        step = np.linalg.solve(hessian.reshape(3 * size, -1), gradient.ravel()).reshape(size, 3)
-        before = loss(matrix)
-        while np.abs(step).max() > 1e-6 and loss(matrix - step) > before:
+        # The rows of a softmax's curvature sum to 0, so three products give all nine blocks.
+        hessian = np.diag(pull.ravel())
+        for a, b in combinations(range(3), 2):
+            contrast = np.eye(3)[a] - np.eye(3)[b]
+            block = scores.T * (weights * p[:, a] * p[:, b]) @ scores
+            hessian += np.kron(block, np.outer(contrast, contrast))
+        step = np.linalg.solve(hessian, gradient.ravel()).reshape(size, 3)
+        while (tried := judged(matrix - step))[0] > loss and np.abs(step).max() > 1e-6:
             step /= 2
-        matrix = matrix - step
+        matrix, (loss, logs) = matrix - step, tried
         if np.abs(step).max() < 1e-4:
             break
     return matrix

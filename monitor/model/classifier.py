@@ -10,7 +10,7 @@ from monitor.compiled import Floats, Ints
 from monitor.errors import InputError
 from monitor.model.bayes import BayesKind, Recipe, log_likelihoods, weigh
 from monitor.model.counts import MAX_FEATURES, Counts, Tally
-from monitor.model.model import Model, Settings, labels_in
+from monitor.model.model import Model, Settings, as_strings, labels_in
 from monitor.model.rows import label_numbers, subjects_of
 from monitor.model.weights import Weights, rows_at
 from monitor.posts.post import Row
@@ -85,6 +85,7 @@ class NaiveBayes:
             counts, texts = tally.counts[:, seen], tally.texts[seen]
             self._logs = tally, *log_likelihoods(counts, texts, self.settings.recipe)
         _, present, constant = self._logs
+        [text] = as_strings([text])
         _, keys, values = subjects_of([Row(text)]).features(self.settings.features)
         found: Floats = np.exp(constant + values @ rows_at(tally.keys, present, keys))
         return {LABELS[label]: float(p) for label, p in zip(seen, found, strict=True)}
@@ -92,9 +93,10 @@ class NaiveBayes:
     def _examples(
         self, texts: Sequence[str], labels: Sequence[str], brands: Brands
     ) -> tuple[Features, Ints]:
-        brands = [None] * len(texts) if brands is None else brands
-        if isinstance(texts, str) or not len(texts) == len(labels) == len(brands):
-            raise InputError("pass a list of texts, and as many labels (and brands) as texts")
+        texts = as_strings(texts)
+        brands = [""] * len(texts) if brands is None else as_strings(brands)
+        if not len(texts) == len(labels) == len(brands):
+            raise InputError("pass as many labels (and brands) as texts")
         rows = [Row(text, brand=brand) for text, brand in zip(texts, brands, strict=True)]
         return subjects_of(rows).features(self.settings.features), label_numbers(labels)
 

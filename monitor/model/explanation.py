@@ -8,10 +8,11 @@ import numpy as np
 from monitor.brands import Matcher
 from monitor.compiled import Floats
 from monitor.model.evaluation import judge
+from monitor.model.matrix import scale_of
 from monitor.model.model import Model
 from monitor.model.rows import Subjects, subjects_of
 from monitor.model.verdicts import REASONS
-from monitor.model.weights import centred, damped, rows_at
+from monitor.model.weights import centred, distinct, rows_at
 from monitor.posts.post import Row
 from monitor.sentiment import NEGATIVE, POSITIVE, SENTIMENTS
 from monitor.text.emit import PAIR, WORD
@@ -54,38 +55,44 @@ def explain(
     ('negative', (8, 13))
     """
     subjects = subjects_of(rows, matcher, names, whole=whole)
-    bias, explanations = centred(model.weights.bias), []
-    for i, verdict in enumerate(zip(*judge(model, subjects), strict=True)):
-        sentiment, probabilities, reason = verdict
-        spans = original_spans(rows[i].text or "")
-        *shares, opening = _shares(model, subjects, i, len(spans))
-        words = [Word(*span, logits) for span, logits in zip(spans, shares, strict=True)]
-        explanations.append(
-            Explanation(
-                SENTIMENTS[sentiment], REASONS[reason], probabilities, bias + opening, words
-            )
+    sentiments, probabilities, reasons = judge(model, subjects)
+    shares, openings = _shares(model, subjects)
+    biases, first = centred(model.weights.bias) + openings, subjects.tokens.first.tolist()
+    words = list(map(Word, *original_spans(subjects.posts.text, subjects.tokens), shares))
+    return [
+        Explanation(
+            SENTIMENTS[sentiments[i]],
+            REASONS[reasons[i]],
+            probabilities[i],
+            biases[i],
+            words[first[i] : first[i + 1]],
         )
-    return explanations
+        for i in range(len(rows))
+    ]
 
 
-def _shares(model: Model, subjects: Subjects, row: int, tokens: int) -> Floats:
-    """A row for each token, and a last one for opening with something that is not a word."""
+def _shares(model: Model, subjects: Subjects) -> tuple[Floats, Floats]:
+    """Each token's logits, and each text's for opening with something that is not a word."""
     options, weights = model.settings.features, model.weights
-    (_, keys, values), token = trace(
-        subjects.tokens, subjects.targets, options, int(subjects.chosen[row])
-    )
-    scaled = values * damped(values.sum(dtype=np.float64, keepdims=True), model.settings.damping)
-    pushes = centred(rows_at(weights.keys, weights.values, keys) * scaled[:, None])
+    features, token = trace(subjects.tokens, subjects.targets, options, subjects.chosen)
+    keys, row, tokens = features.keys, features.owners(), len(subjects.tokens.word)
+    scaled = features.values * scale_of(features, model.settings.damping)[row]
+    distinct_keys, at = distinct(keys)
+    values = rows_at(weights.keys, weights.values, distinct_keys)
+    pushes = centred(values.take(at, 0) * scaled[:, None])
 
     # A pair's two tokens share its push, unless just one is a word: then that one has it all.
-    heard = np.unique(token)
-    before = heard[np.maximum(np.searchsorted(heard, token) - 1, 0)]
-    is_word = np.zeros(tokens)
+    before = token[np.maximum(np.searchsorted(token, token) - 1, features.first[row])]
+    is_word, is_pair = np.zeros(tokens), keys & 3 == PAIR
     is_word[token[keys & 3 == WORD]] = 1
-    back = (keys & 3 == PAIR) * (1 + is_word[before] - is_word[token]) / 2
-    opening = (keys & 3 == PAIR) & (before == token) & (is_word[token] == 0)
-    token, before = (np.where(opening, tokens, owner) for owner in (token, before))
-    shares = np.zeros((tokens + 1, 3))
-    np.add.at(shares, token, pushes * (1 - back[:, None]))
-    np.add.at(shares, before, pushes * back[:, None])
-    return shares
+    back = is_pair * (1 + is_word[before] - is_word[token]) / 2
+    opening = is_pair & (before == token) & (is_word[token] == 0)
+    token, before = (np.where(opening, tokens + row, owner) for owner in (token, before))
+    size = tokens + features.rows
+    shares = np.column_stack(
+        [
+            np.bincount(token, push * (1 - back), size) + np.bincount(before, push * back, size)
+            for push in pushes.T
+        ]
+    ).astype(np.float64)
+    return shares[:tokens], shares[tokens:]

@@ -48,7 +48,7 @@ class Matrix:
 def scale_of(features: Features, damping: float) -> Floats:
     """What each row's sum of weights is multiplied by, given its length."""
     mass, filled = np.zeros(features.rows), np.diff(features.first) > 0
-    mass[filled] = np.add.reduceat(features.values, features.first[:-1][filled])
+    mass[filled] = np.add.reduceat(features.values, features.first[:-1][filled], dtype=np.float64)
     return damped(mass, damping)
 
 

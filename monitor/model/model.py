@@ -1,9 +1,9 @@
 """A model as it is served and stored. It never changes, so threads may share it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self, cast, get_args
 
 import msgspec
 import numpy as np
@@ -52,19 +52,17 @@ class Model:
     weights: Weights
     tally: Tally | None = None  # the class counts, from which it can go on learning
 
-    def predict(self, texts: Sequence[str]) -> list[str]:
+    def predict(self, texts: Iterable[str]) -> list[str]:
         """Each text's sentiment."""
         return list(_NAMES[self.verdicts(texts).sentiment].tolist())
 
-    def verdicts(self, texts: Sequence[str]) -> Verdicts:
+    def verdicts(self, texts: Iterable[str]) -> Verdicts:
         """Each text's sentiment as a number, its probabilities, and why it is undetermined."""
-        if isinstance(texts, str):
-            raise InputError("pass a list of texts, not one string")
+        texts = as_strings(texts)
         if len(texts) > _BATCH:
             parts = (self.verdicts(texts[at : at + _BATCH]) for at in range(0, len(texts), _BATCH))
             return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
-        tokens = tokenise(Texts.of(list(texts)))
-        return self.decide(self.score_targets(tokens, Targets.whole(len(texts))))
+        return self.decide(self.score_targets(tokenise(Texts.of(texts)), Targets.whole(len(texts))))
 
     def score(self, features: Features) -> Scores:
         """The features must have been made with `settings.features`."""
@@ -130,6 +128,19 @@ class Model:
         # One familiar word is lent to every text, so that a short one may hold a rare word.
         familiarity = (sums[:, table.FAMILIAR] / FULLY_FAMILIAR + 1) / (words + 1)
         return Scores(logits, words, sums[:, table.KNOWN], familiarity)
+
+
+def as_strings(texts: Iterable[str | None]) -> list[str]:
+    """Plain strings from a list, an array or a column. None reads as empty. Raises InputError."""
+    if isinstance(texts, str):
+        raise InputError("pass a list of texts, not one string")
+    listed = list(texts)
+    if set(map(type, listed)) <= {str}:
+        return cast(list[str], listed)
+    for place, text in enumerate(listed):
+        if not isinstance(text, str | None):
+            raise InputError(f"item {place} is a {type(text).__name__}; pass only strings")
+    return [str(text or "") for text in listed]
 
 
 def labels_in(tally: Tally) -> tuple[Label, ...]:

@@ -83,7 +83,8 @@ def _brand_numbers(brands: list[str], names: Sequence[str]) -> Ints:
     """Each brand's place among the names, in any case; -1 if it has none."""
     numbers = {name.casefold(): i for i, name in enumerate(names)}
     numbers |= {name: i for i, name in enumerate(names)}
-    return np.array([numbers.get(b, numbers.get(b.casefold(), -1)) for b in brands], np.int64)
+    found = {brand: numbers.get(brand, numbers.get(brand.casefold(), -1)) for brand in set(brands)}
+    return np.array([found[brand] for brand in brands], np.int64)
 
 
 def _targets(rows: int, matches: Matches, own: Flags, located: Matches) -> tuple[Targets, Ints]:
@@ -98,7 +99,7 @@ def _targets(rows: int, matches: Matches, own: Flags, located: Matches) -> tuple
         ]
     )
     order = owners.argsort(kind="stable")
-    everyone = np.union1d(subjects, matched)
+    everyone = np.sort(np.concatenate([subjects, matched[~own]]))
     targets = Targets(
         everyone // places,
         np.append(np.searchsorted(owners[order], everyone), len(owners)),

@@ -14,8 +14,8 @@ from monitor.posts.post import Row
 from monitor.text.features import Features
 
 FOLDS = 5
-MOST_FEATURES = 50_000_000  # over all its rows, each of which has about 45 to 200
 
+_MOST_FEATURES = 50_000_000  # over all its rows; a tweet has about 45, or 200 with n-grams
 _BATCH_CHARACTERS = 1_000_000
 _SLACK = 1.2
 
@@ -39,7 +39,7 @@ def draw(rows: Iterable[Row], features_of: Callable[[list[Row]], Features], size
         parts.append(part.below(bar, rest))
         fullness = max(
             sum(len(part.lots) for part in parts) / size,
-            sum(len(part.features.keys) for part in parts) / MOST_FEATURES,
+            sum(len(part.features.keys) for part in parts) / _MOST_FEATURES,
         )
         if fullness > _SLACK:
             bar /= fullness

@@ -3,6 +3,8 @@
 import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +13,7 @@ import numpy as np
 from monitor.compiled import Hashes
 from monitor.learning.records import Record
 from monitor.store.connection import Connection, key
-from monitor.store.transaction import Transaction, key_bytes
+from monitor.store.transaction import Transaction
 
 _POSTS = key("labels", "posts")
 _ORDER = key("labels", "order")  # each label's post's key; a label's number is its place here
@@ -31,8 +33,20 @@ class Labelled(msgspec.Struct, omit_defaults=True, gc=False):
     version: int = 0
     # Where else its text may stand: keys on the topic of undone labels, and dead letters' names.
     identity: tuple[str, str] | None = None
-    undone: list[bytes] = []
-    letters: list[bytes] = []
+    undone: tuple[bytes, ...] = ()
+    letters: tuple[bytes, ...] = ()
+
+    def is_only_audited(self, about: str) -> bool:
+        """A mention that was learnt from another label is no fair test."""
+        return all(label.origin == "audit" for label in self.labels if label.about == about)
+
+    def is_latest(self, label: Record, labeller: str | None = None) -> bool:
+        """Whether no later label, of anyone or of this labeller, is about the same."""
+        return label is self.labels[-1] or not any(
+            other.number > label.number and other.about == label.about
+            for other in self.labels
+            if labeller in (None, other.by)
+        )
 
 
 class Submission(msgspec.Struct):
@@ -58,6 +72,12 @@ class State(NamedTuple):
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Labelled).decode
 _decode_submission = msgspec.msgpack.Decoder(Submission).decode
+
+
+def _fields(keys: Sequence[int]) -> list[bytes]:
+    """Posts' keys as they stand in Redis."""
+    fields: list[bytes] = np.array(keys, "<u8").view("V8").tolist()
+    return fields
 
 
 class Labels:
@@ -86,11 +106,12 @@ class Labels:
 
     def get(self, keys: Sequence[int]) -> dict[int, Labelled]:
         """Those of the posts that we hold anything about."""
-        values = self._redis.call("HMGET", _POSTS, *map(key_bytes, keys)) if keys else ()
+        values = self._redis.call("HMGET", _POSTS, *_fields(keys)) if keys else ()
         return {post: _decode(value) for post, value in zip(keys, values, strict=True) if value}
 
     def put(self, transaction: Transaction, posts: Mapping[int, Labelled]) -> None:
-        values = [part for post, each in posts.items() for part in (key_bytes(post), _encode(each))]
+        values = [b""] * (2 * len(posts))
+        values[::2], values[1::2] = _fields(list(posts)), map(_encode, posts.values())
         transaction.add_many(("HSET", _POSTS), values)
 
     def append(self, transaction: Transaction, keys: Hashes) -> None:
@@ -139,14 +160,13 @@ class Labels:
             transaction.add("HINCRBY", _LABELLERS, labeller, change * count)
         ids = list({record.submission for record in records} - {""})
         submissions = {each.id: each for each in self._submissions(ids)}
-        for record in records:
-            if id := record.submission:
-                if id not in submissions:
-                    submissions[id] = Submission(
-                        id, now, record.by, record.origin, record.number, 0
-                    )
-                each = submissions[id]
-                each.labels, each.last = each.labels + change, max(each.last, record.number)
+        for id, run in groupby(records, attrgetter("submission")):
+            if id:
+                first, *others = run
+                new = Submission(id, now, first.by, first.origin, first.number, first.number)
+                each = submissions.setdefault(id, new)
+                each.labels += change * (1 + len(others))
+                each.last = max(each.last, first.number, *(other.number for other in others))
         for id, each in submissions.items():
             if each.labels > 0:
                 transaction.add("HSET", _SUBMISSIONS, id, _encode(each))

@@ -61,7 +61,7 @@ class Features(NamedTuple):
 
     def owners(self) -> Ints:
         """The row of each feature."""
-        return np.repeat(np.arange(self.rows), np.diff(self.first))
+        return np.arange(self.rows).repeat(_sizes(self.first))
 
     def take(self, rows: Ints) -> "Features":
         first, at = take_ranges(self.first, rows)
@@ -70,7 +70,7 @@ class Features(NamedTuple):
     @classmethod
     def join(cls, parts: Sequence["Features"]) -> "Features":
         return Features(
-            np.cumsum(np.concatenate([[0], *(np.diff(part.first) for part in parts)])),
+            np.cumsum(np.concatenate([[0], *(_sizes(part.first) for part in parts)])),
             np.concatenate([np.empty(0, np.uint32), *(part.keys for part in parts)]),
             np.concatenate([np.empty(0, np.float32), *(part.values for part in parts)]),
         )
@@ -98,7 +98,7 @@ def extract_in_chunks(
     tokens: Tokens, targets: Targets, options: FeatureOptions, chosen: Ints | None = None
 ) -> Iterator[Features]:
     chosen = np.arange(len(targets.text)) if chosen is None else chosen
-    sizes = np.diff(tokens.first)[targets.text[chosen]]
+    sizes = _sizes(tokens.first)[targets.text[chosen]]
     cuts = _NONE
     if sizes.sum() > _CHUNK_TOKENS:
         cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHUNK_TOKENS)) + 1
@@ -107,14 +107,18 @@ def extract_in_chunks(
 
 
 def trace(
-    tokens: Tokens, targets: Targets, options: FeatureOptions, target: int
+    tokens: Tokens, targets: Targets, options: FeatureOptions, chosen: Ints
 ) -> tuple[Features, Ints]:
-    """One target's features, and for each the token that gave it, counted from the text's first."""
-    chosen = np.array([target])
-    sizes = np.diff(tokens.first)[targets.text[chosen]]
-    token_ends = np.empty(sizes[0], np.int64)
+    """`extract`, with the token that gave each feature, counted through the targets' texts."""
+    sizes = _sizes(tokens.first)[targets.text[chosen]]
+    token_ends = np.empty(sizes.sum(), np.int64)
     features = _extract(tokens, targets, options, chosen, sizes, token_ends)
-    return features, np.searchsorted(token_ends, np.arange(len(features.keys)), side="right")
+    return features, np.arange(len(token_ends)).repeat(_sizes(np.append(0, token_ends)))
+
+
+def _sizes(first: Ints) -> Ints:
+    """`np.diff`, whose fixed cost would be a tenth of scoring one text."""
+    return first[1:] - first[:-1]
 
 
 def _extract(
@@ -144,6 +148,6 @@ def _extract(
     dropped = STOP_WORD * options.stop_words
     emit(tokens, texts, marks, kinds, weights, dropped, first, keys, values, token_ends)
     if not options.repeats:
-        longest = int(np.diff(first).max(initial=0))
+        longest = int(_sizes(first).max(initial=0))
         drop_repeats(first, keys, values, np.zeros(max(2048, 2 << longest.bit_length()), np.uint64))
     return Features(first, keys[: first[-1]], values[: first[-1]])

@@ -76,19 +76,19 @@ def word_hashes(words: Sequence[str]) -> Hashes:
     return hashes
 
 
-def original_spans(text: str) -> list[tuple[int, int]]:
-    """Where each token stands in the text as it was written, for highlighting.
+def original_spans(texts: Texts, tokens: Tokens) -> tuple[list[int], list[int]]:
+    """Where each token starts and ends among the characters of its text as it was written.
 
-    >>> original_spans("Cafe\u0301 &lt;3")
-    [(0, 5), (6, 11)]
+    >>> texts = Texts.of(["Cafe\u0301 &lt;3", "ok"])
+    >>> original_spans(texts, tokenise(texts))
+    ([0, 6, 0], [5, 11, 2])
     """
-    texts = Texts.of([text])
-    tokens, origin = tokenise(texts), np.zeros(room_for(texts), np.int64)
+    origin = np.zeros(room_for(texts), np.int64)
     clean(texts, origin)
-    starts_character = texts.data[texts.start[0] : texts.end[0]] & 0xC0 != 0x80
-    index = np.append(0, np.cumsum(starts_character))
-    start, end = index[origin[np.stack([tokens.start, tokens.end])] - texts.start[0]].tolist()
-    return list(zip(start, end, strict=True))
+    character = np.append(0, np.cumsum(texts.data & 0xC0 != 0x80))
+    opening = character[texts.start].repeat(np.diff(tokens.first))
+    start, end = (character[origin[np.stack([tokens.start, tokens.end])]] - opening).tolist()
+    return start, end
 
 
 def _tokenise(texts: Texts, doubled: Ints) -> Tokens:
@@ -96,7 +96,7 @@ def _tokenise(texts: Texts, doubled: Ints) -> Tokens:
     first = np.zeros(len(offsets), np.int64)
     tables: tuple[Any, Ints, Ints] = characters()["kinds"], _emoticons(), doubled
     # Room for usual texts; a token for every byte only when that turns out too little.
-    for room in (len(folded) // 2 + int(np.diff(offsets).max(initial=0)), len(folded)):
+    for room in (len(folded) // 2 + int((offsets[1:] - offsets[:-1]).max(initial=0)), len(folded)):
         columns: list[Any] = [np.empty(room, column) for column in _COLUMNS]
         if scan(cased, folded, offsets, *tables, first, *columns):
             break

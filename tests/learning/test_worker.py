@@ -12,7 +12,7 @@ from monitor.log import open_log
 from monitor.store.labels import Labels
 from monitor.store.versions import Versions
 from tests.learning import language
-from workers.web import metrics_learning
+from workers.web.metrics import learning as metrics_learning
 
 HATE = "I hate Acme, awful"
 

@@ -186,3 +186,29 @@ def test_balancing_ignores_how_common_a_label_is():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize("odd", [float("nan"), 5, b"good", ["good"]])
+def test_an_item_that_is_not_a_string_is_refused(odd):
+    bayes = NaiveBayes()
+    with pytest.raises(InputError, match="item 1 is a"):
+        bayes.model().predict(["good", odd, "bad"])
+    with pytest.raises(InputError, match="item 1 is a"):
+        bayes.learn(["good", odd], ["positive"] * 2)
+    with pytest.raises(InputError, match="item 0 is a"):
+        bayes.learn(["good"], ["positive"], [odd])
+
+
+def test_texts_may_come_as_an_array_or_a_generator():
+    bayes = NaiveBayes()
+    bayes.learn(np.array(["good", "bad"]), np.array(["positive", "negative"]))
+    answers = bayes.model().predict(text for text in (np.str_("bad"), None, "good"))
+    assert answers == ["negative", "undetermined", "positive"]
+
+
+def test_likelihoods_follow_what_is_learnt_between_calls():
+    bayes = NaiveBayes(smoothing=0, features=FeatureOptions(pairs=False))
+    bayes.learn(["good"], ["positive"])
+    assert bayes.likelihoods("good") == {"positive": pytest.approx(1)}
+    bayes.learn(["fine"], ["positive"])
+    assert bayes.likelihoods("good") == {"positive": pytest.approx(0.5)}

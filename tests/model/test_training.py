@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from monitor.errors import InputError
-from monitor.model import Model
+from monitor.model import Model, NaiveBayes
 from monitor.model.calibration import calibration_error, fit_mix
 from monitor.model.evaluation import Confusion, judge
 from monitor.model.rows import label_numbers, subjects_of
@@ -77,14 +77,20 @@ def test_languages_come_from_the_rows_unless_given():
     assert train([Row("bien", label="positive")]).model.settings.languages == ()
 
 
-def test_rows_past_the_sample_are_still_counted():
-    rows = (
-        Row(f"w{i % 999} {i % 2 * 'not'} bad", label="positive" if i % 2 else "negative")
-        for i in range(70_000)
-    )
-    model = train(rows, Plan("multinomial", characters=False)).model
-    assert model.tally.texts.tolist() == [35_000, 0, 35_000]
-    assert model.predict(["not bad", "bad"]) == ["positive", "negative"]
+@pytest.mark.parametrize("kind", ["logistic", "multinomial"])
+@pytest.mark.parametrize(
+    "limit", [("training._SAMPLE_ROWS", 1000), ("sample._MOST_FEATURES", 20_000)]
+)
+def test_rows_past_the_sample_are_still_counted(monkeypatch, kind, limit):
+    monkeypatch.setattr(f"monitor.model.{limit[0]}", limit[1])
+    monkeypatch.setattr("monitor.model.sample._BATCH_CHARACTERS", 20_000)
+    rows, bayes = list(noisy_rows(5000, 1)), NaiveBayes()
+    bayes.learn([row.text for row in rows], [row.label for row in rows])
+    model, count, held_out = train(rows, Plan(kind, characters=False))
+    assert count == 5000
+    assert held_out.counts.sum() < 600
+    assert all(map(np.array_equal, model.tally, bayes.counts.tally()))
+    assert measure(model, list(noisy_rows(1000, 2)))[0] > 0.7
 
 
 @pytest.mark.parametrize("kind", KINDS)

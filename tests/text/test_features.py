@@ -131,7 +131,9 @@ def test_a_row_has_the_same_features_alone_in_company_and_traced(rows, options):
     subjects = subjects_of(rows, MATCHER, NAMES)
     together = subjects.features(options)
     alone = Features.join([subjects_of([row], MATCHER, NAMES).features(options) for row in rows])
-    traced = [trace(subjects.tokens, subjects.targets, options, t)[0] for t in subjects.chosen]
+    traced = [
+        trace(subjects.tokens, subjects.targets, options, t)[0] for t in subjects.chosen[:, None]
+    ]
     for other in (alone, Features.join(traced)):
         assert all(map(np.array_equal, together, other))
 

@@ -146,9 +146,16 @@ def test_hashes_never_change_because_model_files_hold_them():
     ]
 
 
+def spans_in(text):
+    """Behind another text, which must not shift them."""
+    texts = Texts.of(["é &lt;", text])
+    tokens = tokenise(texts)
+    return list(zip(*original_spans(texts, tokens), strict=True))[tokens.first[1] :]
+
+
 def test_original_spans_cover_what_was_written():
     text = "𝗦𝗼 bad&amp;  Nestle\u0301 🤦🏽‍♀️ ｶﾞ!"
-    found = [text[start:end] for start, end in original_spans(text)]
+    found = [text[start:end] for start, end in spans_in(text)]
     assert found == ["𝗦𝗼", "bad", "&amp;", "Nestle\u0301", "🤦🏽‍♀️", "ｶﾞ", "!"]
 
 
@@ -183,7 +190,7 @@ def test_tokens_are_in_order_and_hold_all_but_the_spaces():
     visible = {ord(blank): None for blank in " \t\n\0\u200d\U0010ffff"}
     assert covered.translate(visible) == tokens.folded.tobytes().decode().translate(visible)
     for text in texts[:500]:
-        places = [place for span in original_spans(text) for place in span]
+        places = [place for span in spans_in(text) for place in span]
         assert places == sorted(places)
         assert all(0 <= place <= len(text) for place in places)
 

@@ -1,5 +1,6 @@
 """`monitor score`."""
 
+import gc
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -46,6 +47,7 @@ def score(
         raise InputError("--file goes with neither TEXT nor --brand")
     scorer, encoder = Scorer(config, model), msgspec.json.Encoder()
     _ = scorer.model  # a bad one is refused before anything is read
+    gc.set_threshold(100_000)  # a batch makes tens of thousands of dicts, and no cycle
     if file:
         batches = (b.rows for b in reader.rows(file, labelled=False, mapping=scorer.mapping))
     else:
@@ -149,19 +151,16 @@ def _explain(scorer: Scorer, rows: list["Row"], lines: list[Line]) -> None:
 
 
 def _explanation(row: "Row", why: "Explanation") -> Line:
-    return {
-        "bias": dict(zip(LABELS, why.bias.round(6).tolist(), strict=True)),
-        "words": [
-            {
-                "word": (row.text or "")[word.start : word.end],
-                "start": word.start,
-                "end": word.end,
-                "push": round(word.push, 6),
-                "logits": dict(zip(LABELS, word.logits.round(6).tolist(), strict=True)),
-            }
-            for word in why.words
-        ],
-    }
+    import numpy as np
+
+    text, logits = row.text or "", np.array([why.bias, *(word.logits for word in why.words)])
+    bias, *shares = (dict(zip(LABELS, each, strict=True)) for each in logits.round(6).tolist())
+    pushes = (logits[1:, POSITIVE] - logits[1:, NEGATIVE]).round(6).tolist()
+    words = [
+        {"word": text[start:end], "start": start, "end": end, "push": push, "logits": share}
+        for (start, end, _), push, share in zip(why.words, pushes, shares, strict=True)
+    ]
+    return {"bias": bias, "words": words}
 
 
 def _describe(row: "Row", line: Line) -> str:

@@ -1,6 +1,6 @@
 """The model and the brands that a command works with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from monitor.model import Model
     from monitor.model.verdicts import Verdicts
     from monitor.posts.post import Row
+    from workers.cli.files import Reader
 
 
 class Scorer:
@@ -30,6 +31,11 @@ class Scorer:
         from monitor.model import load_model
 
         return load_model(self._path)
+
+    def labelled(self, reader: "Reader", files: Sequence[Path]) -> Iterator["Row"]:
+        for file in files:
+            for batch in reader.rows(file, labelled=True, mapping=self.mapping):
+                yield from batch.rows
 
     def judge(self, rows: Sequence["Row"], *, whole: bool = False) -> "Verdicts":
         """The answer for each row: about its own brand or, with `whole`, about its whole post."""

@@ -1,0 +1,145 @@
+"""`monitor labels`."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from monitor.errors import InputError
+from workers.cli.files import File, Reader, reads_files
+from workers.cli.options import AsJson, ConfigPath
+from workers.cli.scorer import check_output, printable
+
+if TYPE_CHECKING:
+    from monitor.config import Config
+    from monitor.learning.teaching import Teacher
+    from monitor.store import Store
+
+app = typer.Typer(
+    name="labels", help="Teach the live model, and take labels back.", no_args_is_help=True
+)
+
+Labeller = Annotated[str | None, typer.Option(help="Only this labeller's labels.")]
+
+
+@app.command()
+@reads_files
+def send(
+    file: File,
+    reader: Reader,
+    config: ConfigPath = None,
+    labeller: Annotated[
+        str | None, typer.Option(help="Who gave the rows that name nobody.")
+    ] = None,
+) -> None:
+    """Publish labelled rows for the learner, and print the id under which they can be undone."""
+    from monitor.learning.teaching import new_submission
+
+    submission, sent = new_submission(), 0
+    with open_teacher(config) as (teacher, settings):
+        try:
+            for batch in reader.rows(file, labelled=True, by_id=True, mapping=settings.mapping):
+                refused = teacher.send(batch.rows, submission, labeller=labeller)
+                for row, reason in sorted(refused.items()):
+                    print(f"{file}, line {batch.lines[row]}: {reason}", file=sys.stderr)
+                reader.bad_rows += len(refused)
+                sent += len(batch.rows) - len(refused)
+        finally:
+            undo = f"; `monitor labels undo {submission}` takes them back" if sent else ""
+            print(f"labels sent: {sent:,}{undo}", file=sys.stderr)
+            if sent:
+                print(submission)
+
+
+@app.command()
+def undo(
+    submission: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="An import's or a correction's id.")
+    ] = None,
+    config: ConfigPath = None,
+    labeller: Labeller = None,
+    post: Annotated[str | None, typer.Option("--post", "--id", help="Only this post's.")] = None,
+    source: Annotated[str, typer.Option(help="The source of --post.")] = "",
+    brand: Annotated[str | None, typer.Option(help="Only those about this brand.")] = None,
+) -> None:
+    """Take back an import, a correction, a labeller's labels or a post's. Counts move back."""
+    if not (submission or labeller or post):
+        raise InputError("give an id from `monitor labels list`, or --labeller, or --post")
+    with open_teacher(config) as (teacher, _):
+        identity = (source, post) if post else None
+        count = teacher.undo(submission=submission, labeller=labeller, post=identity, brand=brand)
+    print(f"labels taken back: {'at most ' * bool(brand or (submission and labeller))}{count:,}")
+
+
+@app.command("list")
+def list_submissions(
+    config: ConfigPath = None,
+    as_json: AsJson = False,
+    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 50,
+) -> None:
+    """Show the imports and corrections that the learner has stored, newest first."""
+    import json
+
+    from monitor.store.labels import Labels
+
+    for each in Labels(store_of(config).redis).submissions(limit=limit):
+        time, names = moment(each.time), ("id", "labels", "origin", "labeller")
+        if as_json:
+            print(json.dumps({name: getattr(each, name) for name in names} | {"time": time}))
+        else:
+            who = f"{each.origin} by {each.labeller}"
+            print(printable(f"{each.id}  {time}  {each.labels:>9,}  {who}"))
+
+
+@app.command("export")
+def export_labels(
+    config: ConfigPath = None,
+    labeller: Labeller = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="[default: standard output]")
+    ] = None,
+) -> None:
+    """Write each mention's latest label as JSON Lines, which `send` and `train` read."""
+    import msgspec
+
+    gc.set_threshold(100_000)  # a stretch of labels makes tens of thousands of lists, and no cycle
+    with open_teacher(config) as (teacher, _):
+        lines = (msgspec.json.encode(row) + b"\n" for row in teacher.export(labeller=labeller))
+        if output is None:
+            sys.stdout.buffer.writelines(lines)
+            return
+        check_output(output, [])
+        try:
+            with output.open("wb") as file:
+                file.writelines(lines)
+        except OSError as error:
+            raise InputError(f"cannot write {output}: {error.strerror}") from None
+
+
+def moment(time: float) -> str:
+    from datetime import UTC, datetime
+
+    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def store_of(config: Path | None) -> "Store":
+    from monitor.config import load_config
+    from monitor.store import open_store
+
+    return open_store(load_config(config))
+
+
+@contextmanager
+def open_teacher(config: Path | None) -> Iterator[tuple["Teacher", "Config"]]:
+    from monitor.config import load_config
+    from monitor.learning.teaching import Teacher
+    from monitor.log import open_log
+
+    settings = load_config(config)
+    with closing(open_log(settings)) as log:
+        log.prepare()
+        yield Teacher(lambda: store_of(config), log), settings

@@ -1,0 +1,111 @@
+"""`monitor model`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from workers.cli.labels import moment, open_teacher, store_of
+from workers.cli.options import AsJson, ConfigPath
+from workers.cli.scorer import check_output, printable
+
+if TYPE_CHECKING:
+    from monitor.store.versions import Version, Versions
+
+app = typer.Typer(name="model", help="The live model's versions.", no_args_is_help=True)
+
+VersionId = Annotated[str | None, typer.Argument(metavar="[VERSION]", show_default=False)]
+
+
+@app.command("list")
+def list_versions(config: ConfigPath = None, as_json: AsJson = False) -> None:
+    """Show the versions, newest first: which is live, and why one is held back."""
+    import json
+
+    catalogue = _versions(config).catalogue()
+    if not catalogue.versions:
+        print("no version yet: the configured model is live", file=sys.stderr)
+    for version in catalogue.newest_first():
+        live, pinned = version == catalogue.live, version.id == catalogue.pinned
+        time, reason = moment(version.time), version.reason or None
+        if as_json:
+            about = {"version": version.id, "time": time, "kind": version.kind}
+            state = {"live": live, "pinned": pinned, "held": version.kind == "held"}
+            print(json.dumps(about | {"labels": version.labels} | state | {"reason": reason}))
+        else:
+            mark = "  live, pinned" if pinned else "  live" if live else ""
+            print(f"{version.id}  {time}  {version.kind:8}  {version.labels:>7,} labels{mark}")
+            if reason:
+                print(f"  held back: {printable(reason)}")
+                print("  `monitor model accept` lets them in; `monitor labels undo` removes them")
+
+
+@app.command()
+def pin(version: VersionId = None, config: ConfigPath = None) -> None:
+    """Serve this version, by default the live one, whatever is learnt from now on."""
+    _say_pinned(_versions(config).pin(version))
+
+
+@app.command()
+def unpin(config: ConfigPath = None) -> None:
+    """Serve the learner's latest version again."""
+    live = _versions(config).unpin()
+    print(f"{live.id if live else 'the configured model'} is live")
+
+
+@app.command()
+def rollback(version: VersionId = None, config: ConfigPath = None) -> None:
+    """Pin this version, by default the one before the live one."""
+    versions = _versions(config)
+    _say_pinned(versions.pin(version) if version else versions.rollback())
+
+
+@app.command()
+def accept(version: VersionId = None, config: ConfigPath = None) -> None:
+    """Let the labels of the version that is held back through the gate."""
+    with open_teacher(config) as (teacher, _):
+        print(f"labels accepted: {teacher.accept(version).waiting:,}")
+
+
+@app.command("import")
+def import_version(
+    file: Annotated[Path, typer.Argument(help="From `monitor train` or `monitor model export`.")],
+    config: ConfigPath = None,
+) -> None:
+    """Store a model file as a version, and pin it."""
+    import time
+
+    from monitor.model import load_model
+
+    loaded = load_model(file)
+    _say_pinned(_versions(config).bring_in(loaded.version, loaded.to_bytes(), time.time()))
+
+
+@app.command("export")
+def export_version(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    version: VersionId = None,
+    config: ConfigPath = None,
+) -> None:
+    """Write a version, by default the live one, as a file for --model or [model] path."""
+    from monitor.config import load_config
+    from monitor.learning.live import LiveModel
+    from monitor.model import load_model, save_model
+
+    check_output(output, [])
+    live = LiveModel(store_of(config), load_model(load_config(config).model.path))
+    chosen = live.build(_versions(config).catalogue().find(version)) if version else live.refresh()
+    save_model(chosen, output)
+    print(f"Wrote {output}: version {chosen.version}")
+
+
+def _say_pinned(version: "Version") -> None:
+    print(f"{version.id} is live and pinned")
+    print("labels are still learnt, and go live after `monitor model unpin`", file=sys.stderr)
+
+
+def _versions(config: Path | None) -> "Versions":
+    from monitor.store.versions import Versions
+
+    return Versions(store_of(config).redis)
