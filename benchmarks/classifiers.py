@@ -21,7 +21,7 @@ def logistic(rows, class_weight="balanced", solver="lbfgs"):
     vectoriser = TfidfVectorizer(
         token_pattern=TOKEN, ngram_range=(1, 2), sublinear_tf=True, min_df=2
     )
-    regression = LogisticRegression(C=3, class_weight=class_weight, solver=solver, max_iter=200)
+    regression = LogisticRegression(C=3, class_weight=class_weight, solver=solver, max_iter=500)
     return _fitted(rows, vectoriser, regression)
 
 

@@ -130,15 +130,13 @@ class _Training:
         self._weights = np.ones(len(sample.labels))
         if plan.balanced:
             self._weights = balancing_weights(sample.labels)
-        folds = np.clip(round(FOLDS * _HELD_OUT_ROWS / self._rows), 1, FOLDS)
-        self._folds = [np.flatnonzero(sample.folds == fold) for fold in range(folds)]
-        self._held = np.concatenate(self._folds)
-        self._scores: dict[float, Scores] = {}
+        self._scores: dict[tuple[int, float], Scores] = {}
+        self._trial_folds = int(np.clip(round(FOLDS * _HELD_OUT_ROWS / self._rows), 1, FOLDS))
 
     def loss(self, spread: float) -> float:
-        """The log loss on the held-out rows, once calibrated."""
-        labels, weights = self._sample.labels[self._held], self._weights[self._held]
-        return fit_temperature(self._held_out(spread).logits, labels, weights)[1]
+        """The log loss on some held-out rows, once calibrated."""
+        scores, labels, weights = self._held_out(self._trial_folds, spread)
+        return fit_temperature(scores.logits, labels, weights)[1]
 
     def best_spread(self, spread: float) -> float:
         """Halved for as long as that measures better."""
@@ -150,8 +148,9 @@ class _Training:
         model = self._fit(spread)
         if not self.can_hold_out:
             return Trained(model, self._rows, None)
-        scores = self._held_out(spread)
-        labels, weights = self._sample.labels[self._held], self._weights[self._held]
+        # Naive Bayes is cheap to fit, and needs a whole matrix for its calibration.
+        folds = self._trial_folds if self._logistic else FOLDS
+        scores, labels, weights = self._held_out(folds, spread)
         inputs = np.column_stack([scores.logits, np.ones(len(labels))])
         mix = np.eye(4, 3) * fit_temperature(scores.logits, labels, weights)[0]
         if not self._logistic:
@@ -166,13 +165,17 @@ class _Training:
         answers = model.decide(scores._replace(logits=inputs @ mix)).sentiment
         return Trained(model, self._rows, Confusion.of(labels, answers))
 
-    def _held_out(self, spread: float) -> Scores:
-        """The scores of the held-out rows, each by a model that has not learnt its fold."""
-        if spread not in self._scores:
-            features = self._sample.features
-            parts = [self._fit(spread, fold).score(features.take(fold)) for fold in self._folds]
-            self._scores[spread] = Scores(*map(np.concatenate, zip(*parts, strict=True)))
-        return self._scores[spread]
+    def _held_out(self, folds: int, spread: float) -> tuple[Scores, Ints, Floats]:
+        """Some folds' scores, each by a model that has not learnt it; their labels and weights."""
+        sample = self._sample
+        rows = [np.flatnonzero(sample.folds == fold) for fold in range(folds)]
+        for fold, held in enumerate(rows):
+            if (fold, spread) not in self._scores:
+                model = self._fit(spread, held)
+                self._scores[fold, spread] = model.score(sample.features.take(held))
+        parts = zip(*(self._scores[fold, spread] for fold in range(folds)), strict=True)
+        held = np.concatenate(rows)
+        return Scores(*map(np.concatenate, parts)), sample.labels[held], self._weights[held]
 
     def _fit(self, spread: float, held: Ints | None = None) -> Model:
         """A model of all rows but the `held` ones. If there are such, it has only their keys."""

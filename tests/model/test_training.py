@@ -88,7 +88,7 @@ def test_rows_past_the_sample_are_still_counted(monkeypatch, kind, limit):
     bayes.learn([row.text for row in rows], [row.label for row in rows])
     model, count, held_out = train(rows, Plan(kind, characters=False))
     assert count == 5000
-    assert held_out.counts.sum() < 600
+    assert held_out.counts.sum() < 1500
     assert all(map(np.array_equal, model.tally, bayes.counts.tally()))
     assert measure(model, list(noisy_rows(1000, 2)))[0] > 0.7
 
