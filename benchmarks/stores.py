@@ -34,7 +34,7 @@ class Size(NamedTuple):
 
 
 SMALL = Size(brands=5, posts=5000, days=2, incidents=10, notes=5, labels=200)
-LARGE = Size(brands=5000, posts=650_000, days=1100, incidents=50_000, notes=2000, labels=30_000)
+LARGE = Size(brands=5000, posts=750_000, days=1100, incidents=50_000, notes=2000, labels=30_000)
 
 
 def brand_names(count: int) -> list[str]:

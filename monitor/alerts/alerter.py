@@ -1,14 +1,16 @@
 """One pass of the live alerter: from the journal to incidents and the outbox."""
 
 import logging
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
 from msgspec.structs import replace
 
 from monitor.alerts.evidence import with_evidence
 from monitor.alerts.incident import Incident
-from monitor.alerts.lookout import Followed, Lookout
+from monitor.alerts.lookout import Followed, Lookout, history_edges
 from monitor.alerts.notices import Notice, notices_due
 from monitor.alerts.spikes import STEP
 from monitor.compiled import Ints
@@ -27,9 +29,9 @@ logger = logging.getLogger(__name__)
 
 _SAVE_SECONDS, _SAVE_MENTIONS = 120, 500_000  # well within what the journal holds
 _REFRESH_SECONDS = 15  # of an open incident's figures and drivers
-_BACKFILL_SECONDS = 10  # the longest that a brand goes untested while its history arrives
+_BACKFILL_SECONDS = 10  # the longest wait for the rest of a brand's history
 _GRACE_SECONDS = 30  # after a start, for the sources to connect
-_LEARNED_IN_A_PASS = 10  # brands
+_LEARNED_IN_A_PASS, _LEARNING_SECONDS = 320, 2  # brands, and well within a lease
 _ENTRIES_AT_ONCE = 1000  # of the journal
 
 
@@ -136,19 +138,27 @@ class Alerter:
             paused = watches[brand_id].late == late_before.get(brand_id)
             if (paused and not any(progress.lag.values())) or now > since + _BACKFILL_SECONDS:
                 due.append(brand_id)
-
-        def history(brand_id: int, edges: Sequence[float]) -> Ints:
-            counts: Ints = self._store.counters.series([brand_id], edges, now)[0]
-            return counts
-
         due = sorted({*due, *self._unlearned})
-        for brand_id in due[:_LEARNED_IN_A_PASS]:
-            self._lookout.learn(brand_id, history, now, force=brand_id in self._unlearned)
+        deadline = time.monotonic() + _LEARNING_SECONDS
+        for brand_id, edges, counts in self._histories(due[:_LEARNED_IN_A_PASS], now):
+            self._lookout.learn(brand_id, edges, counts, force=brand_id in self._unlearned)
             self._unlearned.discard(brand_id)
             self._backfilling.pop(brand_id, None)
-        if 0 < len(due) <= _LEARNED_IN_A_PASS:
+            if time.monotonic() > deadline:
+                break
+        if due and not (self._unlearned or self._backfilling.keys() & due):
             self._unsaved = _SAVE_MENTIONS
         return bool(due)
+
+    def _histories(self, brand_ids: list[int], now: float) -> Iterator[tuple[int, Ints, Ints]]:
+        """With edges and counts. Reading many brands together costs little more than one."""
+        by_span: dict[tuple[int, int], list[int]] = {}
+        for brand_id in brand_ids:
+            by_span.setdefault(self._lookout.history_span(brand_id, now), []).append(brand_id)
+        for span, ids in by_span.items():
+            edges = history_edges(*span, now)
+            table = self._store.counters.series(ids, (edges * STEP).tolist(), now)
+            yield from zip(ids, repeat(edges), table)
 
     def _check_feed(self, progress: Progress, now: float) -> None:
         behind = now - progress.read_until

@@ -1,6 +1,6 @@
 """From mentions to incidents, for every brand and the feed. The alerter and replay share it."""
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -19,10 +19,7 @@ from monitor.compiled import Ints
 from monitor.config.alerts import Alerts
 from monitor.counting.change import ARRIVAL
 
-_HISTORY = 15 * DAY
-
-# A brand's counts by sentiment between Unix times.
-History = Callable[[int, Sequence[float]], Ints]
+_HISTORY = 15 * DAY  # before the two days that are kept by the minute
 
 
 class Followed(NamedTuple):
@@ -107,26 +104,21 @@ class Lookout:
                 watch.late += len(rows) - len(kept)
                 watch.add(times[kept] // STEP, sentiments[kept], arrivals["author"][kept])
 
-    def learn(self, brand_id: int, history: History, now: float, *, force: bool) -> None:
-        """Learn a brand's past from the counters, unless it is in an incident."""
-        watch = self.watches[brand_id]
-        if (incident := self.casebook.open.get((brand_id, None))) and not incident.past:
+    def history_span(self, brand_id: int, now: float) -> tuple[int, int]:
+        """The steps from which a brand's past would be learned. Most brands have the same."""
+        watch, step = self.watches[brand_id], int(now // STEP)
+        return watch.query_since, max(watch.detector.step, step - self._late())
+
+    def learn(self, brand_id: int, edges: Ints, counts: Ints, *, force: bool) -> None:
+        """Learn from a brand's counts between `history_edges`, unless it is in an incident."""
+        watch, subject = self.watches[brand_id], (brand_id, None)
+        if (incident := self.casebook.open.get(subject)) and not incident.past:
             watch.late = 0
             return
-        # Counters keep minutes for two days, and quarter-hours before that.
-        until = max(watch.detector.step, int(now // STEP) - self._late())
-        minutes_from = (int(now // STEP) - 2 * DAY) // 180 * 180 + 180
-        edges = np.append(
-            np.arange(minutes_from - _HISTORY, minutes_from, 180),
-            np.arange(minutes_from, until, 12),
-        )
-        edges = np.append(edges[edges >= watch.query_since], until)
         before = watch.detector
-        watch.learn(
-            edges, history(brand_id, (edges * STEP).tolist()), self._conditions(), force=force
-        )
-        if watch.detector is not before and (brand_id, None) in self.casebook.open:
-            self.casebook.close((brand_id, None), before.step)
+        watch.learn(edges, counts, self._conditions(), force=force)
+        if watch.detector is not before:
+            self.casebook.close(subject, before.step)
 
     def advance(self, until: float, *, now: float, skip: Container[int] = ()) -> None:
         """Everything before `until` has been added. What ended well before `now` is the past."""
@@ -240,6 +232,15 @@ class Lookout:
     def _fixed_limit(self) -> int | None:
         minutes = self.settings.stalled_after_minutes
         return steps_in(minutes) if minutes else None
+
+
+def history_edges(since: int, until: int, now: float) -> Ints:
+    """In steps. Counters keep minutes for two days, and quarter-hours before that."""
+    minute, quarter = steps_in(1), steps_in(15)
+    minutes_from = (int(now // STEP) - 2 * DAY) // quarter * quarter + quarter
+    quarters = np.arange(minutes_from - _HISTORY, minutes_from, quarter)
+    edges = np.append(quarters, np.arange(minutes_from, until, minute))
+    return np.append(edges[edges >= since], until)
 
 
 def warm_up() -> None:
