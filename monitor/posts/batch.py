@@ -33,7 +33,7 @@ class Texts(NamedTuple):
         >>> Texts.of(["Nestlé", None]).string(0)
         'Nestlé'
         """
-        data = np.frombuffer(pack(strings), np.uint8)
+        data = np.frombuffer(_checked(pack(strings), _STRINGS), np.uint8)
         start, end = np.empty((2, len(strings)), np.int64)
         find_strings(data, start, end)
         return cls(data, start, end)
@@ -66,7 +66,7 @@ class Posts:
     @classmethod
     def of(cls, items: Sequence[Post]) -> "Posts":
         """The items may be rows. Their times have a time zone."""
-        return cls.unpack(pack(list(items)), len(items))
+        return cls.unpack(_checked(pack(list(items)), _POSTS), len(items))
 
     @classmethod
     def unpack(cls, packed: bytes, count: int) -> "Posts":
@@ -107,6 +107,37 @@ class Posts:
 
     def __len__(self) -> int:
         return len(self.version)
+
+
+class _Readable(msgspec.Struct, gc=False):
+    """The types that the kernel can step over. `find_faults` judges the values."""
+
+    text: str | None = None
+    id: str | int | None = None
+    source: str | None = None
+    author: str | None = None
+    lang: str | None = None
+    url: str | None = None
+    created_at: datetime | float | None = None
+    edited_at: datetime | float | None = None
+    deleted: bool | None = None
+    label: str | None = None
+    brand: str | None = None
+    labeller: str | None = None
+    origin: str | None = None
+
+
+_STRINGS = msgspec.msgpack.Decoder(list[str | None])
+_POSTS = msgspec.msgpack.Decoder(list[_Readable])
+
+
+def _checked(packed: bytes, decoder: "msgspec.msgpack.Decoder[Any]") -> bytes:
+    """The kernels trust what was packed, and a caller's list may hold anything, such as NaN."""
+    try:
+        decoder.decode(packed)
+    except msgspec.ValidationError as error:
+        raise InputError(f"a value has the wrong type: {error}") from None
+    return packed
 
 
 def _strings_or_none(texts: Texts) -> list[Any]:

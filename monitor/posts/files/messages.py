@@ -25,6 +25,8 @@ from monitor.posts.post import MAX_MESSAGE_BYTES, Post
 _START = re.compile(rb'\s*(\[[\s\[]*(\{|\]\s*$|"[^\n]*"\s*[,\]])|\{\s*("|\}|$))')
 # An array, or an object whose first line neither closes it nor is followed by another.
 _DOCUMENT = re.compile(rb"\s*(\[|\{[^\r\n]*(?<![}\s])[ \t]*[\r\n]\s*[^{\s])")
+# Or an object whose first line opens a list that the next lines fill.
+_OPENS_LIST = re.compile(rb"\s*\{[^\r\n]*\[\s*\n([ \t]+\{|\{[^\r\n]*(,\r?\n|\r?\n\]))")
 # Or a bracket alone on its line, perhaps after a comment.
 _INDENTED = re.compile(rb"\s*([^{\n][^\n]*\n){0,3}[\[{]\s*\n\s+[{\"]")
 _LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
@@ -36,7 +38,8 @@ def starts_as_json(head: bytes) -> bool:
 
 
 def read_json(blocks: Blocks, wanted: Wanted, mapping: Mapping | None) -> Iterator[Stretch]:
-    is_document = _DOCUMENT.match(blocks.head) or _INDENTED.match(blocks.head[:1000])
+    head, start = blocks.head, blocks.head[:1000]
+    is_document = _DOCUMENT.match(head) or _OPENS_LIST.match(start) or _INDENTED.match(start)
     parts = split_document(blocks) if is_document else split_lines(blocks)
     first = next(parts, None)
     if first is None:

@@ -21,6 +21,7 @@ FORMS = {
     "an array a line": f"{json.dumps(OBJECTS[:9])}\n{json.dumps(OBJECTS[9:])}\n",
     "wrapped": json.dumps({"count": 30, "data": OBJECTS}),
     "wrapped and indented": json.dumps({"posts": OBJECTS}, indent=2),
+    "wrapped, a post a line": '{"posts": [\n  ' + LINES.replace("\n", ",\n  ") + "\n]}",
     "other names": LINES.replace('"text"', '"Tweet"').replace('"id"', '"tweet_id"'),
     "byte-order mark": LINES.encode("utf-8-sig"),
     "PowerShell": LINES.encode("utf-16"),
@@ -45,6 +46,7 @@ def test_a_cut_line_harms_only_itself(read):
     file = read('xt": "a"}\n{"text": "b"}\n\n{"text": "c\n{"text": "d"}\n{"id": 1}')
     assert (file.texts, file.lines, list(file.bad)) == (["b", "d"], [2, 5], [1, 4, 6])
     assert read('{"text": "a\n{"text": "b"}\n').texts == ["b"]
+    assert read('{"text": "a", "tags": [\n{"text": "b"}\n{"text": "c"}\n').texts == ["b", "c"]
 
 
 def test_an_arrays_bad_elements_have_their_lines(read):
