@@ -49,7 +49,8 @@ class OnKafka(Harness):
         self.forgotten = 0  # how many of those sent Kafka no longer has
         now = time.time()
         self.past = self.people.usual(now - 3 * HOUR, now, brand=PAGED)
-        self.past += self.people.crisis(now - 80 * MINUTE, now - 70 * MINUTE, brand=PAGED)
+        # Over, but so lately that its incident would still be open had it been seen live.
+        self.past += self.people.crisis(now - 18 * MINUTE, now - 8 * MINUTE, brand=PAGED)
         self.past.sort(key=lambda post: post["created_at"])
         self.publish_the_past()
         kinds = "web", "alerter", "learner", "sources"
