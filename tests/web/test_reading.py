@@ -141,6 +141,22 @@ def test_filters_and_rankings(site):
     assert site.read("insights", brand="Acme")["authors"][0] == {"name": "ann", "posts": 2}
 
 
+def test_a_phrase_that_doubles_by_chance_is_not_rising(site):
+    before = ["week"] * 14 + ["recall"] * 14 + ["fine"] * 972
+    during = ["week"] * 31 + ["recall"] * 90 + ["fine"] * 879
+    days = [("2025-10-29T12:00:00Z", before), ("2025-11-02T12:00:00Z", during)]
+    site.count(
+        *(
+            post(f"{day}{n}", f"Acme, {word}", day)
+            for day, words in days
+            for n, word in enumerate(words)
+        )
+    )
+    assert site.read("insights", brand="Acme", **WEEK)["phrases"] == [
+        {"phrase": "recall", "posts": 90}
+    ]
+
+
 def test_it_says_when_the_texts_are_a_sample(site):
     site.count(*(post(n, f"Acme {BAD}") for n in range(500)))
     site.store.texts.trim(0.02, site.store.brands.ids())

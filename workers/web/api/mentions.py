@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from monitor.alerts.drivers import find_drivers
+from monitor.alerts.drivers import Driver, find_drivers
 from monitor.brands import Matcher
 from monitor.reports.periods import Period
 from monitor.reports.reading import Filter, Reading
@@ -152,7 +152,14 @@ def _rising(
         usual, posts = posts[: len(posts) // 2], posts[len(posts) // 2 :]
     texts, usual_texts = ([post.text[:_READ_OF_EACH] for post in some] for some in (posts, usual))
     drivers = find_drivers(texts, usual_texts, query=brand.query, limit=_RANKED)
-    return [Phrase(driver.phrase, len(driver.posts)) for driver in drivers]
+
+    def is_chance(driver: Driver) -> bool:
+        """Of hundreds of everyday phrases, some double between any two samples."""
+        count, expected = len(driver.posts), driver.usual_share * len(posts)
+        variance = count + expected * len(posts) / max(len(usual), 1)
+        return expected > 0 and (count - expected) ** 2 < 9 * variance
+
+    return [Phrase(each.phrase, len(each.posts)) for each in drivers if not is_chance(each)]
 
 
 def _counted(store: Store, brand: StoredBrand, period: Period) -> int:
