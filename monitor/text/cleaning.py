@@ -219,7 +219,8 @@ def _clean(
             put_eight(all_folded, out, folded)
             for i in range(size if len(origin) else 0):
                 origin[out + i] = source
-            previous, previous_out = code, out
+            # Nothing joins onto ASCII or Han, here as on their quick paths.
+            previous, previous_out = 0 if code < 0x80 or 0x4000 <= code < 0xA000 else code, out
             out += size
         all_cased[out] = all_folded[out] = 0
         if len(origin):

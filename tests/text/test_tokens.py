@@ -9,6 +9,7 @@ import pytest
 from monitor.posts.batch import Texts
 from monitor.text import scan
 from monitor.text import tokens as t
+from monitor.text.cleaning import clean, room_for
 from monitor.text.tokens import original_spans, tokenise, word_hashes
 
 PIECES = [
@@ -193,6 +194,14 @@ def test_tokens_are_in_order_and_hold_all_but_the_spaces():
         places = [place for span in spans_in(text) for place in span]
         assert places == sorted(places)
         assert all(0 <= place <= len(text) for place in places)
+
+
+def test_cleaning_is_the_same_on_its_quick_paths_and_when_it_notes_origins():
+    texts = Texts.of([*noise(4, 3000), "好\u200d吗 a\u200db =\u0338 e\u0301"])
+    slow = clean(texts, np.zeros(room_for(texts), np.int64))
+    cased, _, first = clean(texts)
+    assert first.tolist() == slow[2].tolist()
+    assert cased[: first[-1]].tobytes() == slow[0][: first[-1]].tobytes()
 
 
 @pytest.mark.fuzz
