@@ -8,7 +8,19 @@ import sys
 import typer
 
 from monitor.errors import MonitorError
-from workers.cli import check, learning, models, posts, replay, report, serve
+from workers.cli import (
+    arc,
+    check,
+    evaluate,
+    labels,
+    posts,
+    replay,
+    report,
+    score,
+    serve,
+    train,
+    versions,
+)
 
 app = typer.Typer(
     help="Count what people say about your brands, exactly once.",
@@ -17,7 +29,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (serve, posts, report, replay, models, learning, check):
+for commands in (
+    serve,
+    posts,
+    report,
+    replay,
+    score,
+    train,
+    evaluate,
+    arc,
+    labels,
+    versions,
+    check,
+):
     app.add_typer(commands.app)
 
 

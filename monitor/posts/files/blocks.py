@@ -68,6 +68,7 @@ class Blocks:
         self.guess: str | None = None
         self._decoder: codecs.IncrementalDecoder | None = None
         if not self.is_workbook:
+            is_json = is_json or self.head.lstrip().startswith((b'{"', b'[{"'))
             codec = _codec(encoding or _detect(self.head, is_json))
             self.guess = codec if codec in _CODE_PAGES and not encoding else None
             if codec not in _UTF8:

@@ -87,6 +87,7 @@ def test_a_label_is_found_under_any_key(read, key, brand):
     assert file.bad == {3: "no label"}
 
 
-def test_a_stray_byte_in_a_json_file_harms_only_its_line(read):
-    file = read('{"text": "Nestlé"}\n'.encode() + b'{"text": "caf\xe9"}\n', "a.jsonl")
+@pytest.mark.parametrize("name", ["a.jsonl", None])
+def test_a_stray_byte_in_a_json_file_harms_only_its_line(read, name):
+    file = read('{"text": "Nestlé"}\n'.encode() + b'{"text": "caf\xe9"}\n', name)
     assert (file.texts, file.bad) == (["Nestlé"], {2: "invalid UTF-8"})
