@@ -33,9 +33,10 @@ class Texts(NamedTuple):
         >>> Texts.of(["Nestlé", None]).string(0)
         'Nestlé'
         """
-        data = np.frombuffer(_checked(pack(strings), _STRINGS), np.uint8)
+        data = np.frombuffer(pack(strings), np.uint8)
         start, end = np.empty((2, len(strings)), np.int64)
-        find_strings(data, start, end)
+        if (read := find_strings(data, start, end)) < len(strings):
+            raise InputError(f"a value has the wrong type: item {read} is no string")
         return cls(data, start, end)
 
     def string(self, row: int) -> str:
@@ -66,7 +67,7 @@ class Posts:
     @classmethod
     def of(cls, items: Sequence[Post]) -> "Posts":
         """The items may be rows. Their times have a time zone."""
-        return cls.unpack(_checked(pack(list(items)), _POSTS), len(items))
+        return cls.unpack(_checked(pack(list(items))), len(items))
 
     @classmethod
     def unpack(cls, packed: bytes, count: int) -> "Posts":
@@ -127,14 +128,13 @@ class _Readable(msgspec.Struct, gc=False):
     origin: str | None = None
 
 
-_STRINGS = msgspec.msgpack.Decoder(list[str | None])
-_POSTS = msgspec.msgpack.Decoder(list[_Readable])
+_READABLE = msgspec.msgpack.Decoder(list[_Readable])
 
 
-def _checked(packed: bytes, decoder: "msgspec.msgpack.Decoder[Any]") -> bytes:
-    """The kernels trust what was packed, and a caller's list may hold anything, such as NaN."""
+def _checked(packed: bytes) -> bytes:
+    """The kernel trusts what was packed, and a caller's list may hold anything, such as NaN."""
     try:
-        decoder.decode(packed)
+        _READABLE.decode(packed)
     except msgspec.ValidationError as error:
         raise InputError(f"a value has the wrong type: {error}") from None
     return packed

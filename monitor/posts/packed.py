@@ -32,6 +32,11 @@ def _header(data: Bytes, at: int) -> tuple[int, int]:
 
 
 @inline
+def _is_string(tag: int) -> bool:
+    return 0xA0 <= tag <= 0xC0 or 0xD9 <= tag <= 0xDB
+
+
+@inline
 def _string(data: Bytes, at: int) -> tuple[int, int]:
     """The span of a string; nil is an empty one."""
     tag = int(data[at])
@@ -86,12 +91,15 @@ def _field(length: int, initial: int) -> int:
 
 
 @kernel
-def find_strings(data: Bytes, start: Ints, end: Ints) -> None:
-    """Fill in the spans of a packed list of strings."""
+def find_strings(data: Bytes, start: Ints, end: Ints) -> int:
+    """Fill in the spans of a packed list, up to any value that is no string. Returns how many."""
     _, at = _header(data, 0)
     for i in range(len(start)):
+        if not _is_string(data[at]):
+            return i
         start[i], at = _string(data, at)
         end[i] = at
+    return len(start)
 
 
 @kernel
@@ -110,7 +118,7 @@ def find_fields(data: Bytes, spans: Ints, numbers: Ints) -> None:
                 length = int(data[at]) & 31
                 field = _field(length, data[at + 1])
                 at += 1 + length
-                if 0xA0 <= data[at] <= 0xC0 or 0xD9 <= data[at] <= 0xDB:
+                if _is_string(data[at]):
                     start, at = _string(data, at)
                     if field <= _URL:
                         spans[field, 0, post], spans[field, 1, post] = start, at
