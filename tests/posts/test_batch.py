@@ -17,7 +17,7 @@ def test_posts_come_back_from_their_columns():
 
 @pytest.mark.parametrize("value", [float("nan"), 5, b"x", ["a"]])
 def test_what_is_no_string_never_reaches_a_kernel(value):
-    with pytest.raises(InputError, match=r"wrong type.*\[1\]"):
+    with pytest.raises(InputError, match=r"wrong type: item 1 "):
         Texts.of(["good", value, "bad"])
     for post in (Post(value), Row("a", brand=value)):
         with pytest.raises(InputError, match="wrong type"):
