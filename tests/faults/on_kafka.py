@@ -100,6 +100,11 @@ class OnKafka(Harness):
         assert worker.running(), worker.output()
         worker.kill()
         worker.start()
+        # To a worker that is still starting, the next fault's outage would rightly be an error.
+        self.wait_for(lambda: any(each.name.endswith(f":{worker.pid}") for each in self.alive()))
+
+    def alive(self):
+        return self.deployment.store.workers.alive(time.time())
 
     def freeze_ingest(self):
         self.wait_for(lambda: self.members() == 2)
